@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from core.format_1.models import MODELS, answers
 from numpy.testing import assert_allclose
 from samples import mixed_table
 
@@ -50,6 +51,18 @@ def test_files_of_format_1_open_whole(name):
         "factor_graph": lambda: model.log_partition({"garden": True}),
     }[name]()
     assert_allclose(answer, json.loads((RELEASED / "answers.json").read_text())[name], rtol=1e-6)
+
+
+@pytest.mark.parametrize("resaved", [False, True])
+@pytest.mark.parametrize("name", MODELS)
+def test_every_sort_of_model_in_format_1_answers_and_learns_as_it_did(name, resaved, tmp_path):
+    model = suffice.load(RELEASED / f"{name}.suffice")
+    if resaved:
+        suffice.save(model, tmp_path / "m.suffice")
+        model = suffice.load(tmp_path / "m.suffice")
+    expected = json.loads((RELEASED / "answers.json").read_text())[name]
+    for stage, found in answers(name, model).items():
+        assert_allclose(found, expected[stage], rtol=1e-6, err_msg=stage)
 
 
 @pytest.mark.parametrize("rows", [40, 3000])
