@@ -12,7 +12,7 @@ from scipy import sparse
 
 import suffice
 from suffice import BayesianLinearRegression, NaiveBayes, Normal
-from suffice.data.categories import categorize
+from suffice.data.levels import categorize
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts
 from suffice.statistics.histograms import Histograms

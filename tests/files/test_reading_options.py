@@ -3,7 +3,7 @@ import sys
 
 import click
 
-from suffice.cli.reading import reading_options
+from suffice.cli.reading_options import reading_options
 from suffice.data.files.options import ReadOptions
 
 
@@ -37,6 +37,6 @@ def test_options_arrive_as_one_value():
 
 
 def test_options_and_atomic_writes_import_nothing_heavy():
-    code = "import sys, suffice.cli.reading, suffice.data.files.atomic; print(*sys.modules)"
+    code = "import sys, suffice.cli.reading_options, suffice.safe_write; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "polars"} & set(loaded)

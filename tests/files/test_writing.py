@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from suffice import DataError, read_table
-from suffice.data.files.atomic import replacing
 from suffice.data.files.writer import write_table
+from suffice.safe_write import replacing
 
 FRAMES = [
     pl.DataFrame({"n": [1], "label": [None]}),
@@ -68,7 +68,7 @@ def test_a_failure_leaves_the_old_file_alone(save, tmp_path, fault, raised):
 
 
 def python(code, *arguments):
-    imports = "import os, sys, time; from suffice.data.files.atomic import *\n"
+    imports = "import os, sys, time; from suffice.safe_write import *\n"
     return subprocess.Popen([sys.executable, "-c", imports + code, *arguments])
 
 

@@ -16,7 +16,7 @@ from suffice import NaiveBayes, Note
 from suffice.compute import interpreting
 from suffice.data.frames import as_table
 from suffice.data.words import split_words
-from suffice.models.naive_bayes.likelihoods.protocol import Own
+from suffice.models.naive_bayes.likelihoods.protocol import LeaveOneOut
 
 PEERS = {
     "counts": naive_bayes.MultinomialNB,
@@ -54,10 +54,10 @@ def test_a_numeric_prior_matches_gaussian_nb():
 def test_the_compiled_student_t_matches_scipy(rows):
     X, y = blobs(rows)
     posterior = NaiveBayes("gaussian", calibrate=False).fit(X, y).model_.posterior
-    [bells] = posterior.reading.likelihoods
-    centre, squared_scale, freedom = bells.predictive
+    [bells] = posterior.conditionals.likelihoods
+    centre, squared_scale, dof = bells.predictive
     new = np.vstack([X[:600], X[:12] * np.logspace(0, 12, 12)[:, None]])
-    expected = stats.t.logpdf(new[:, None], freedom, centre, np.sqrt(squared_scale)).sum(axis=2)
+    expected = stats.t.logpdf(new[:, None], dof, centre, np.sqrt(squared_scale)).sum(axis=2)
     assert_allclose(posterior.joint(as_table(new)), expected + posterior.log_prior, rtol=1e-10)
 
 
@@ -75,9 +75,11 @@ def test_leave_one_out_scores_equal_refitting(kind):
 
     def scores(rows, own):
         model = NaiveBayes(kind, 1, calibrate=False).fit(X[rows], y[rows])
-        return model.model_.reading.likelihoods[0].each(as_table(X[:1]), own)
+        return model.model_.conditionals.likelihoods[0].each(as_table(X[:1]), own)
 
-    assert_allclose(scores(slice(None), Own(y[:1], np.ones(1))), scores(slice(1, None), None))
+    assert_allclose(
+        scores(slice(None), LeaveOneOut(y[:1], np.ones(1))), scores(slice(1, None), None)
+    )
 
 
 def test_batches_and_shards_are_calibrated_nearly_as_one_fit():

@@ -45,14 +45,14 @@ def test_discrete_bic(make):
 def test_bge_is_the_normal_wishart_evidence(make):
     data = make("gaussian", rows=40)[["a", "c", "d"]]
     z, (n, p) = stats.zscore(data.to_numpy()), data.shape
-    freedom = p + 2
+    dof = p + 2
     expected = (
         -p / 2 * math.log(n + 1)
         - n * p / 2 * math.log(math.pi)
-        + multigammaln((n + freedom) / 2, p)
-        - multigammaln(freedom / 2, p)
-        + freedom * p / 2 * math.log(0.5)
-        - (n + freedom) / 2 * np.linalg.slogdet(z.T @ z + 0.5 * np.eye(p))[1]
+        + multigammaln((n + dof) / 2, p)
+        - multigammaln(dof / 2, p)
+        + dof * p / 2 * math.log(0.5)
+        - (n + dof) / 2 * np.linalg.slogdet(z.T @ z + 0.5 * np.eye(p))[1]
     )
     complete = [("a", "c"), ("a", "d"), ("c", "d")]
     assert score_structure(complete, data, "bdeu") == pytest.approx(expected, 1e-10)

@@ -14,7 +14,7 @@ from suffice.cli.choosing import (
     weights_option,
 )
 from suffice.cli.output import json_option, print_description, progress_bar
-from suffice.cli.reading import reading_options
+from suffice.cli.reading_options import reading_options
 from suffice.errors import DataError
 
 

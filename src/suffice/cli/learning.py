@@ -15,11 +15,11 @@ from suffice.cli.choosing import (
     weights_option,
 )
 from suffice.cli.output import json_option, print_description, progress_bar, remark
-from suffice.cli.reading import reading_options
+from suffice.cli.reading_options import reading_options
 from suffice.compute.interpreting import interpreting_if_small
-from suffice.data.files.atomic import locked
 from suffice.data.files.options import ReadOptions
 from suffice.errors import DataError, note
+from suffice.safe_write import locked
 
 _output_option = click.option(
     "-o", "--output", required=True, metavar="MODEL", help="Where to save: NAME.suffice."

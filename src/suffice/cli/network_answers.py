@@ -8,7 +8,7 @@ from suffice.decisions import Costs
 from suffice.display import text_table
 from suffice.errors import DataError
 from suffice.models.networks import BayesianNetwork, JointMixture, Mixture
-from suffice.models.networks.asking.model import GraphicalModel
+from suffice.models.networks.queries.model import GraphicalModel
 
 Printed = tuple[Any, str]
 """The same answer as JSON values and as text."""

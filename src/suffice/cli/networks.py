@@ -118,7 +118,7 @@ def sample(path: str, rows: int, output: str | None, seed: int | None, **options
     """Draw cases from a network."""
     from suffice.compute.interpreting import interpreting
     from suffice.data.files.writer import write_table
-    from suffice.models.networks.asking.exact import samples
+    from suffice.models.networks.queries.exact import samples
 
     model = _read(path)
     refuse_to_replace(output, [path])

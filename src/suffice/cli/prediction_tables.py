@@ -24,7 +24,7 @@ from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 
 if TYPE_CHECKING:
-    from suffice.models.networks.asking.rows import Rows
+    from suffice.models.networks.queries.rows import Rows
     from suffice.models.networks.variables import Variable
 
 
@@ -42,7 +42,7 @@ class Predictions:
             raise DataError("This model has its own target. --target is for a network.")
         if isinstance(model, Classifier | Regression):
             return model.mapped(source, partial(self._of_model, model, _UnseenLevels(model)))
-        from suffice.models.networks.asking.rows import Rows, over_rows
+        from suffice.models.networks.queries.rows import Rows, over_rows
 
         if self.target is not None:
             variable = model.compiled.variable(self.target)

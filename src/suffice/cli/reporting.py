@@ -8,7 +8,7 @@ import click
 from suffice.cli.choosing import costs_option, level_option
 from suffice.cli.networks import evidence_from, evidence_options
 from suffice.cli.output import progress_bar, refuse_to_replace, remark
-from suffice.cli.reading import reading_options
+from suffice.cli.reading_options import reading_options
 from suffice.data.files.options import ReadOptions
 from suffice.errors import DataError
 

@@ -37,7 +37,7 @@ class Coefficients:
     """(components, columns)"""
     noise: Floats
     """(components,) squared scale of the noise."""
-    freedom: float
+    dof: float
     basis: Floats
     """(columns, directions)"""
     spectrum: Floats
@@ -46,20 +46,20 @@ class Coefficients:
     learned: LearnedPrior | None = None
 
     @cached_property
-    def untouched(self) -> LearnedPrior | None:
+    def null_space_prior(self) -> LearnedPrior | None:
         """The learned prior, if some direction still has it."""
         learned = self.learned
         return learned if learned and learned.rank < np.count_nonzero(learned.precision) else None
 
-    def pinned(self, groups: list[Integers]) -> Coefficients:
+    def sum_to_zero(self, groups: list[Integers]) -> Coefficients:
         """Without the doubt over adding one amount to every coefficient of a group.
 
         For the levels of a category the intercept undoes such a shift, so no prediction changes,
         and each coefficient becomes a plain difference from the average level.
         """
-        if not self.untouched:
+        if not self.null_space_prior:
             return self
-        variance, precision, rank = self.untouched
+        variance, precision, rank = self.null_space_prior
         shifts = np.zeros((len(precision), len(groups)))
         for shift, group in zip(shifts.T, groups, strict=True):
             shift[group] = 1 / np.linalg.norm(1 / precision[group])
@@ -75,46 +75,50 @@ class Coefficients:
     @cached_property
     def mean_noise(self) -> float:
         """The variance that noise adds to a new observation."""
-        return float(self.weights @ self.noise) * variance_factor(self.freedom)
+        return float(self.weights @ self.noise) * variance_factor(self.dof)
 
     def covariance(self) -> Floats:
         covariance = self.spread @ self.spread.T
-        if self.untouched:
-            _, precision, rank = self.untouched
+        if self.null_space_prior:
+            _, precision, rank = self.null_space_prior
             known = self.basis[:, :rank]
-            covariance += self._untouched_variance * (np.diag(precision**2) - known @ known.T)
+            covariance += self._null_space_variance * (np.diag(precision**2) - known @ known.T)
         return covariance
 
     def variance_at(self, rows: CentredRows) -> Floats:
         """Of each row times the coefficients, over all components together."""
         spread = rows.times(self.spread)
         variance = np.vecdot(spread, spread)
-        if self.untouched:
-            known = rows.times(self.basis[:, : self.untouched.rank])
-            norms = rows.squared_norms(np.square(self.untouched.precision))
-            variance += self._untouched_variance * (norms - np.vecdot(known, known)).clip(min=0)
+        if self.null_space_prior:
+            known = rows.times(self.basis[:, : self.null_space_prior.rank])
+            norms = rows.squared_norms(np.square(self.null_space_prior.precision))
+            variance += self._null_space_variance * (norms - np.vecdot(known, known)).clip(min=0)
         return variance
 
     def at(self, rows: CentredRows) -> StudentMixture:
         """The distribution of each row times the coefficients."""
-        norms = rows.squared_norms(np.square(self.untouched.precision)) if self.untouched else None
+        norms = (
+            rows.squared_norms(np.square(self.null_space_prior.precision))
+            if self.null_space_prior
+            else None
+        )
         return self._mixture(rows.times(self.means.T), rows.times(self.basis), norms)
 
     def marginals(self) -> StudentMixture:
         """The distribution of each coefficient."""
-        norms = np.square(self.untouched.precision) if self.untouched else None
+        norms = np.square(self.null_space_prior.precision) if self.null_space_prior else None
         return self._mixture(self.means.T, self.basis, norms)
 
     def sample(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
         """Joint draws of the coefficients (count, columns) and of the noise variance (count,)."""
         chosen = random.choice(len(self.weights), count, p=self.weights)
         stretch = np.ones(count)
-        if not math.isinf(self.freedom):
-            stretch = self.freedom / random.chisquare(self.freedom, count)
+        if not math.isinf(self.dof):
+            stretch = self.dof / random.chisquare(self.dof, count)
         steps = random.standard_normal((count, self.basis.shape[1]))
         deviations = (steps * np.sqrt(self.spectrum[chosen])) @ self.basis.T
-        if self.untouched:
-            variance, precision, rank = self.untouched
+        if self.null_space_prior:
+            variance, precision, rank = self.null_space_prior
             known = self.basis[:, :rank]
             steps = random.standard_normal((count, len(precision)))
             informed = (steps / np.where(precision > 0, precision, 1)) @ known @ known.T
@@ -125,15 +129,15 @@ class Coefficients:
     def _mixture(self, centres: Floats, along: Floats, norms: Floats | None) -> StudentMixture:
         squares = np.square(along)
         scales = squares @ self.spectrum.T
-        if self.untouched and norms is not None:
-            outside = (norms - squares[:, : self.untouched.rank].sum(axis=1)).clip(min=0)
-            scales += np.outer(outside, self.untouched.variance)
-        return StudentMixture(self.weights, centres, scales, self.freedom)
+        if self.null_space_prior and norms is not None:
+            outside = (norms - squares[:, : self.null_space_prior.rank].sum(axis=1)).clip(min=0)
+            scales += np.outer(outside, self.null_space_prior.variance)
+        return StudentMixture(self.weights, centres, scales, self.dof)
 
     @cached_property
     def spread(self) -> Floats:
         """S with S Sᵀ the covariance, the untouched part aside; not much wider than tall."""
-        within = np.sqrt(self.weights @ self.spectrum * variance_factor(self.freedom))
+        within = np.sqrt(self.weights @ self.spectrum * variance_factor(self.dof))
         between = (self.means - self.mean).T * np.sqrt(self.weights)
         spread = np.hstack([self.basis * within, between])
         if spread.shape[1] > 1.2 * spread.shape[0]:
@@ -141,6 +145,6 @@ class Coefficients:
         return np.ascontiguousarray(spread)
 
     @cached_property
-    def _untouched_variance(self) -> float:
-        assert self.untouched
-        return float(self.weights @ self.untouched.variance) * variance_factor(self.freedom)
+    def _null_space_variance(self) -> float:
+        assert self.null_space_prior
+        return float(self.weights @ self.null_space_prior.variance) * variance_factor(self.dof)

@@ -35,32 +35,32 @@ class LinearProblem:
     inputs: Floats
     """(k, columns) and, with `target` (k,), a square root of their joint scatter."""
     target: Floats
-    freedom: float
+    dof: float
     """The rows, less one for an intercept."""
     precision: Floats
     """(columns,): one over each learned column's scale, and zero for any other."""
     noise: float | None
-    least_misfit: float
+    least_rss: float
     """The rounding error of the target's scatter. No fit counts as better than this."""
 
 
 def flat_posterior(problem: LinearProblem) -> Coefficients:
     """Least squares; of collinear columns, the solution with the least scaled length."""
     ridge = Ridge.of(problem.inputs * problem.precision, problem.target[:, None])
-    rank = len(ridge.lengths)
-    freedom = problem.freedom - rank
-    if freedom < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.precision)):
+    rank = len(ridge.singular_values)
+    dof = problem.dof - rank
+    if dof < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.precision)):
         raise too_few_rows(len(problem.precision))
-    basis = problem.precision[:, None] * ridge.directions / ridge.lengths
-    misfit = np.array([max(np.square(ridge.beyond).sum(), problem.least_misfit)])
-    noise = misfit / freedom if problem.noise is None else np.array([problem.noise])
+    basis = problem.precision[:, None] * ridge.directions / ridge.singular_values
+    rss = np.array([max(np.square(ridge.residual).sum(), problem.least_rss)])
+    noise = rss / dof if problem.noise is None else np.array([problem.noise])
     # A flat prior has no evidence of its own. It borrows that of a prior worth one row.
-    log_evidence = _log_marginal(problem, misfit)[0] - rank / 2 * math.log(problem.freedom + 1)
+    log_evidence = _log_marginal(problem, rss)[0] - rank / 2 * math.log(problem.dof + 1)
     return Coefficients(
         weights=np.ones(1),
-        means=(basis @ ridge.along).T,
+        means=(basis @ ridge.projected).T,
         noise=noise,
-        freedom=freedom if problem.noise is None else math.inf,
+        dof=dof if problem.noise is None else math.inf,
         basis=basis,
         spectrum=np.full((1, rank), noise[0]),
         log_evidence=float(log_evidence),
@@ -77,8 +77,8 @@ def too_few_rows(columns: int) -> DataError:
 def learned_posterior(problem: LinearProblem) -> Coefficients:
     """Every coefficient learned: given the ratio, the noise integrates out exactly."""
     ridge = Ridge.of(problem.inputs * problem.precision, problem.target[:, None])
-    squares = np.square(ridge.along[:, 0])
-    floor = max(np.square(ridge.beyond).sum(), problem.least_misfit)
+    squares = np.square(ridge.projected[:, 0])
+    floor = max(np.square(ridge.residual).sum(), problem.least_rss)
     count, halves = max(1, np.count_nonzero(problem.precision)), np.full(len(squares), 0.5)
 
     def log_density(log_odds: Floats) -> Floats:
@@ -90,21 +90,21 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
     ratios = np.exp(log_odds) / count
     unfitted = ridge.unfitted(ratios)
     if problem.noise is None:
-        noise, freedom = (floor + unfitted @ squares) / problem.freedom, problem.freedom
+        noise, dof = (floor + unfitted @ squares) / problem.dof, problem.dof
     else:
-        noise, freedom = np.full(len(ratios), problem.noise), math.inf
+        noise, dof = np.full(len(ratios), problem.noise), math.inf
     basis = problem.precision[:, None] * ridge.directions
     shares = ratios[:, None] * unfitted
     log_evidence = float(log_sum(log_masses))
     return Coefficients(
         weights=np.exp(log_masses - log_evidence),
-        means=(shares * (ridge.lengths * ridge.along[:, 0])) @ basis.T,
+        means=(shares * (ridge.singular_values * ridge.projected[:, 0])) @ basis.T,
         noise=noise,
-        freedom=freedom,
+        dof=dof,
         basis=basis,
         spectrum=shares * noise[:, None],
         log_evidence=log_evidence,
-        learned=LearnedPrior(ratios * noise, problem.precision, len(ridge.lengths)),
+        learned=LearnedPrior(ratios * noise, problem.precision, len(ridge.singular_values)),
     )
 
 
@@ -145,27 +145,27 @@ class _Slice(NamedTuple):
     @classmethod
     def of(cls, problem: LinearProblem, ridge: Ridge, ratio: float) -> _Slice:
         unfitted = ridge.unfitted(np.array([ratio]))[0]
-        size = ridge.along.shape[1] - 1
-        rows = np.vstack([np.sqrt(unfitted)[:, None] * ridge.along, ridge.beyond])
+        size = ridge.projected.shape[1] - 1
+        rows = np.vstack([np.sqrt(unfitted)[:, None] * ridge.projected, ridge.residual])
         left, lengths, axes = np.linalg.svd(rows[:, :size], full_matrices=len(rows) < size)
         along = left.T @ rows[:, size]
-        floor = max(np.square(rows[:, size] - left @ along).sum(), problem.least_misfit)
+        floor = max(np.square(rows[:, size] - left @ along).sum(), problem.least_rss)
         lengths, along = (np.pad(part, (0, size - len(part))) for part in (lengths, along))
         squares = np.square(lengths)
         # With no rows to spare, a scale-free prior would put all its mass on zero noise.
-        spread = max(problem.target @ problem.target, floor) / problem.freedom
-        exact_fit = problem.noise is None and problem.freedom < size + 1
+        spread = max(problem.target @ problem.target, floor) / problem.dof
+        exact_fit = problem.noise is None and problem.dof < size + 1
 
         def log_density(log_noise: Floats) -> Floats:
             total = np.exp(log_noise)[:, None] + squares
             terms = (np.log(total) + np.square(along) / total).sum(axis=1)
-            terms += (problem.freedom - size) * log_noise + floor / np.exp(log_noise)
+            terms += (problem.dof - size) * log_noise + floor / np.exp(log_noise)
             prior = np.minimum(log_noise - math.log(spread), 0) if exact_fit else 0
-            constant = np.log(unfitted).sum() - problem.freedom * math.log(2 * math.pi)
+            constant = np.log(unfitted).sum() - problem.dof * math.log(2 * math.pi)
             return prior + (constant - terms) / 2
 
         if problem.noise is None:
-            bounds = np.log([floor / problem.freedom, spread + along @ along]) + np.array([-8, 12])
+            bounds = np.log([floor / problem.dof, spread + along @ along]) + np.array([-8, 12])
             nodes = _INNER_NODES if len(unfitted) else _NODES
             log_noise, log_masses = grid(log_density, bounds[0], bounds[1], nodes)
         else:
@@ -182,12 +182,12 @@ def _assembled(
     problem: LinearProblem, stated: Stated, ridge: Ridge, slices: list[_Slice], log_masses: Floats
 ) -> Coefficients:
     learned = problem.precision[:, None] * ridge.directions
-    rank, size = len(ridge.lengths), len(stated.columns)
+    rank, size = len(ridge.singular_values), len(stated.columns)
     log_evidence = float(log_sum(log_masses))
     bases, means, spectra, weights = [learned], [], [], []
     for at, (part, log_mass) in enumerate(zip(slices, log_masses, strict=True)):
         shares = part.ratio * ridge.unfitted(np.array([part.ratio]))[0]
-        response = learned @ ((shares * ridge.lengths)[:, None] * ridge.along)
+        response = learned @ ((shares * ridge.singular_values)[:, None] * ridge.projected)
         # When a stated coefficient moves, the learned ones move to make up for it.
         moves, rest = -response[:, :size], response[:, size]
         moves[stated.columns], rest[stated.columns] = stated.root, stated.mean
@@ -203,7 +203,7 @@ def _assembled(
         weights=np.concatenate(weights),
         means=np.vstack(means),
         noise=np.concatenate([part.noise for part in slices]),
-        freedom=math.inf,
+        dof=math.inf,
         basis=np.hstack(bases),
         spectrum=np.vstack(spectra),
         log_evidence=log_evidence,
@@ -216,9 +216,9 @@ def _log_prior(log_odds: Floats) -> Floats:
     return log_odds / 2 - np.logaddexp(0, log_odds) - math.log(math.pi)
 
 
-def _log_marginal(problem: LinearProblem, misfit: Floats) -> Floats:
+def _log_marginal(problem: LinearProblem, rss: Floats) -> Floats:
     """The likelihood of a misfit, with an unknown noise integrated out under p(log noise) = 1."""
-    half = problem.freedom / 2
+    half = problem.dof / 2
     if problem.noise is None:
-        return math.lgamma(half) - half * np.log(math.pi * misfit)
-    return -half * math.log(2 * math.pi * problem.noise) - misfit / (2 * problem.noise)
+        return math.lgamma(half) - half * np.log(math.pi * rss)
+    return -half * math.log(2 * math.pi * problem.noise) - rss / (2 * problem.noise)

@@ -17,7 +17,7 @@ _VARIANCE_ROWS = 3.0  # How many rows the prior on each group's variance is wort
 class Student(NamedTuple):
     centre: Floats
     squared_scale: Floats
-    freedom: Floats
+    dof: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class NormalPrior:
             variance = np.maximum(variance, 1e-9 * self.variance)
             centre = np.where(weight > 0, mean, self.mean)
             return Student(centre, variance, np.full_like(variance, GAUSSIAN))
-        rows, freedom = self.mean_rows + weight, _VARIANCE_ROWS + weight
+        rows, dof = self.mean_rows + weight, _VARIANCE_ROWS + weight
         gap, share = mean - self.mean, weight / rows
-        misfit = _VARIANCE_ROWS * self.variance + scatter + self.mean_rows * share * gap**2
-        return Student(self.mean + share * gap, misfit / freedom * (1 + 1 / rows), freedom)
+        rss = _VARIANCE_ROWS * self.variance + scatter + self.mean_rows * share * gap**2
+        return Student(self.mean + share * gap, rss / dof * (1 + 1 / rows), dof)

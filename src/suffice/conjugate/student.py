@@ -15,9 +15,9 @@ GAUSSIAN = 1e30
 """Degrees of freedom at which a Student-t is a Gaussian to the last digit."""
 
 
-def log_height(freedom: Floats | float) -> Floats:
+def log_height(dof: Floats | float) -> Floats:
     """The log density at the centre of a Student-t with scale 1."""
-    capped = np.minimum(freedom, GAUSSIAN)
+    capped = np.minimum(dof, GAUSSIAN)
     if capped.min() > 100:  # The series is exact to rounding here, and twenty times quicker.
         step = 1 / capped
         return step * (step**2 * (1 / 24 - step**2 / 20) - 1 / 4) - np.log(2 * np.pi) / 2
@@ -26,24 +26,24 @@ def log_height(freedom: Floats | float) -> Floats:
     return -betaln(capped / 2, 0.5) - np.log(capped) / 2
 
 
-def log_density(deviation: Floats, squared_scale: Floats, freedom: Floats | float) -> Floats:
+def log_density(deviation: Floats, squared_scale: Floats, dof: Floats | float) -> Floats:
     """Infinite degrees of freedom give the Gaussian."""
-    capped = np.minimum(freedom, GAUSSIAN)
+    capped = np.minimum(dof, GAUSSIAN)
     fall = (capped + 1) * np.log1p(np.square(deviation) / squared_scale / capped)
-    return log_height(freedom) - (np.log(squared_scale) + fall) / 2
+    return log_height(dof) - (np.log(squared_scale) + fall) / 2
 
 
-def variance_factor(freedom: float) -> float:
+def variance_factor(dof: float) -> float:
     """Variance over squared scale.
 
     At two degrees of freedom or fewer the variance is infinite, and that of the Gaussian with the
     same 95% interval stands in for it.
     """
-    if freedom > 2:
-        return 1 / (1 - 2 / freedom)
+    if dof > 2:
+        return 1 / (1 - 2 / dof)
     from scipy.special import ndtri, stdtrit
 
-    return float(stdtrit(freedom, 0.975) / ndtri(0.975)) ** 2
+    return float(stdtrit(dof, 0.975) / ndtri(0.975)) ** 2
 
 
 def checked_level(level: float) -> float:
@@ -60,27 +60,27 @@ class StudentMixture:
     """May be (components,) where all rows share them."""
     centres: Floats
     squared_scales: Floats
-    freedom: float
+    dof: float
 
     @classmethod
-    def with_moments(cls, mean: Floats, variance: Floats, freedom: float) -> StudentMixture:
-        scales = variance / variance_factor(freedom)
-        return cls(np.ones(1), mean[:, None], scales[:, None], freedom)
+    def with_moments(cls, mean: Floats, variance: Floats, dof: float) -> StudentMixture:
+        scales = variance / variance_factor(dof)
+        return cls(np.ones(1), mean[:, None], scales[:, None], dof)
 
     def mean(self) -> Floats:
         return np.vecdot(self.centres, self.weights)
 
     def sd(self) -> Floats:
         between = np.square(self.centres - self.mean()[:, None])
-        within = self.squared_scales * variance_factor(self.freedom)
+        within = self.squared_scales * variance_factor(self.dof)
         return np.sqrt(np.vecdot(within + between, self.weights))
 
-    def matched(self, freedom: float) -> StudentMixture:
+    def matched(self, dof: float) -> StudentMixture:
         """The one Student-t for each row that has this mean and variance."""
-        return StudentMixture.with_moments(self.mean(), np.square(self.sd()), freedom)
+        return StudentMixture.with_moments(self.mean(), np.square(self.sd()), dof)
 
     def log_density(self, values: Floats) -> Floats:
-        each = log_density(values[:, None] - self.centres, self.squared_scales, self.freedom)
+        each = log_density(values[:, None] - self.centres, self.squared_scales, self.dof)
         with np.errstate(divide="ignore"):
             return log_sum(each + np.log(self.weights))
 
@@ -90,7 +90,7 @@ class StudentMixture:
 
         scales = np.sqrt(self.squared_scales).clip(min=1e-150)
         standard = (values[:, None] - self.centres) / scales
-        each = ndtr(standard) if math.isinf(self.freedom) else stdtr(self.freedom, standard)
+        each = ndtr(standard) if math.isinf(self.dof) else stdtr(self.dof, standard)
         return np.vecdot(each, self.weights)
 
     def interval(self, level: float) -> Floats:
@@ -102,7 +102,7 @@ class StudentMixture:
         from scipy.special import stdtrit
 
         scales = np.sqrt(self.squared_scales)
-        each = self.centres + stdtrit(self.freedom, probability) * scales
+        each = self.centres + stdtrit(self.dof, probability) * scales
         if each.shape[1] == 1:
             return each[:, 0]
         # Newton's method, kept between the components' own quantiles, on the rows not yet settled.
@@ -115,7 +115,7 @@ class StudentMixture:
                 break
             value = values[rows]
             part = StudentMixture(
-                weights[rows], self.centres[rows], self.squared_scales[rows], self.freedom
+                weights[rows], self.centres[rows], self.squared_scales[rows], self.dof
             )
             excess = part.below(value) - probability
             low[rows] = np.where(excess < 0, value, low[rows])

@@ -8,7 +8,7 @@ import numpy as np
 
 from suffice.arrays import Array, Integers
 from suffice.compute.kernel import kernel
-from suffice.data.categories import BLANK, Levels
+from suffice.data.levels import BLANK, Levels
 from suffice.data.table import MatrixTable, Names, Table, row_major
 
 _SMALL = 256

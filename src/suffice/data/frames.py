@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.intake import as_array, as_column, is_from, joined
+from suffice.data.adapters import as_array, as_column, is_from, joined
 from suffice.data.table import ColumnTable, MatrixTable, Names, Origin, Table, positional_names
 from suffice.errors import DataError, listed
 

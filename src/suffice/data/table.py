@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.arrays import Array, Booleans, Floats, Integers
-from suffice.data.categories import Categories, categorize
 from suffice.data.columns import Column, Holds, as_numbers, as_text, cells_of, holds
+from suffice.data.levels import Categories, categorize
 from suffice.errors import DataError, unknown
 
 Names = tuple[str, ...]

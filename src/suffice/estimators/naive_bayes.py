@@ -60,7 +60,7 @@ class NaiveBayes(ClassifierMixin, Estimator[Classifier]):
     @property
     def columns_(self) -> dict[str, str]:
         """{column: kind} as fitted."""
-        return dict(self.model_.reading.kinds)
+        return dict(self.model_.conditionals.kinds)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Add rows. `classes` is accepted as in scikit-learn, but none need be announced."""

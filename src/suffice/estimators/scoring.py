@@ -5,7 +5,7 @@ from typing import Any
 from suffice.data.source import Source
 from suffice.decisions import Costs
 from suffice.estimators.base import Estimator
-from suffice.evaluation.tally import Evaluation
+from suffice.evaluation.results import Evaluation
 from suffice.evaluation.validation import cross_validate, score
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from suffice import decisions
 from suffice.arrays import Floats, Integers
 from suffice.data.batches import Batch
-from suffice.data.categories import Levels
+from suffice.data.levels import Levels
 from suffice.display import spelled
 from suffice.errors import DataError, unknown
-from suffice.evaluation.tally import Evaluation, Tally, measures
+from suffice.evaluation.results import Evaluation, ScoreSums, measures
 from suffice.models.naive_bayes.model import Classifier
 from suffice.statistics.labels import Labels, relabelled
 
@@ -33,7 +33,7 @@ class ClassScorer:
         if any(np.ndim(cost) for row in rows if isinstance(row, Mapping) for cost in row.values()):
             raise DataError("To evaluate, give each cost as one number, not one for each row.")
 
-    def tally(self, model: Classifier, batch: Batch, weights: Floats) -> Tally:
+    def sums(self, model: Classifier, batch: Batch, weights: Floats) -> ScoreSums:
         assert batch.target is not None
         [name] = batch.target.names
         truth = Levels(name, self.classes).encode(batch.target.column(name))
@@ -49,33 +49,33 @@ class ClassScorer:
         base_rates = np.broadcast_to(sizes / sizes.sum(), predicted.shape)
         count = len(self.classes)
         confusion = np.bincount(truth * count + predicted.argmax(axis=1), weights, count**2)
-        return Tally(
+        return ScoreSums(
             weight=weights.sum(),
-            sums=np.array([self._sums(one, truth, weights) for one in (predicted, base_rates)]),
+            sums=np.array([self._totals(one, truth, weights) for one in (predicted, base_rates)]),
             confusion=confusion.reshape(count, count),
             reliability=_reliability(predicted, truth, weights),
             ranks=_ranks(predicted, truth, weights),
         )
 
-    def evaluation(self, title: str, facts: dict[str, Any], tally: Tally) -> Evaluation:
-        log_loss, accuracy, cost = tally["sums"].T / tally["weight"]
-        weight, stated, observed = tally["reliability"][:, tally["reliability"][0] > 0]
+    def evaluation(self, title: str, facts: dict[str, Any], sums: ScoreSums) -> Evaluation:
+        log_loss, accuracy, cost = sums["sums"].T / sums["weight"]
+        weight, stated, observed = sums["reliability"][:, sums["reliability"][0] > 0]
         rows: dict[str, Any] = {
             "log loss": log_loss,
             "accuracy": accuracy,
-            "AUC": (_area_under_curve(tally["ranks"]), 0.5),
+            "AUC": (_area_under_curve(sums["ranks"]), 0.5),
             "calibration error": (np.abs(stated - observed).sum() / weight.sum(), None),
         }
         tables = {"measures": measures(rows | ({"cost": cost} if self.costs else {}))}
         if len(names := list(map(spelled, self.classes))) <= _MOST_CONFUSED:
-            counts = tally["confusion"].T.round().astype(int).tolist()
+            counts = sums["confusion"].T.round().astype(int).tolist()
             predicted = {f"predicted {name}": row for name, row in zip(names, counts, strict=True)}
             tables["confusion"] = {"true class": names, **predicted}
         curve = {"stated": stated / weight, "observed": observed / weight, "rows": weight}
         notes = ["The baseline always predicts each class's share of the training rows."]
         return Evaluation(title, facts, tables, notes, {k: v.tolist() for k, v in curve.items()})
 
-    def _sums(self, probabilities: Floats, truth: Integers, weights: Floats) -> list[float]:
+    def _totals(self, probabilities: Floats, truth: Integers, weights: Floats) -> list[float]:
         own = probabilities[np.arange(len(truth)), truth]
         cost = 0.0
         if self.costs:

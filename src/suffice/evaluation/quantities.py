@@ -10,7 +10,7 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.conjugate.student import StudentMixture
 from suffice.data.batches import Batch
-from suffice.evaluation.tally import Evaluation, Tally, measures
+from suffice.evaluation.results import Evaluation, ScoreSums, measures
 from suffice.models.regression.model import Regression
 from suffice.models.regression.statistics import target_values
 from suffice.models.regression.terms import TARGET
@@ -22,7 +22,7 @@ _LEVELS = np.append(np.arange(1, 20) / 20, 0.99)
 class QuantityScorer:
     level: float = 0.9
 
-    def tally(self, model: Regression, batch: Batch, weights: Floats) -> Tally:
+    def sums(self, model: Regression, batch: Batch, weights: Floats) -> ScoreSums:
         assert batch.target is not None
         truth = target_values(batch.target)[:, 0]
         seen = model.held.statistics.pooled.over((TARGET,))
@@ -33,10 +33,10 @@ class QuantityScorer:
             batch.table, lambda predictive, rows: self._scores(predictive, truth[rows])
         )
         both = np.array([weights @ ours, weights @ self._scores(baseline, truth)])
-        return Tally(weight=weights.sum(), sums=both)
+        return ScoreSums(weight=weights.sum(), sums=both)
 
-    def evaluation(self, title: str, facts: dict[str, Any], tally: Tally) -> Evaluation:
-        squared, absolute, log_density, coverage, width, *curve = tally["sums"].T / tally["weight"]
+    def evaluation(self, title: str, facts: dict[str, Any], sums: ScoreSums) -> Evaluation:
+        squared, absolute, log_density, coverage, width, *curve = sums["sums"].T / sums["weight"]
         rows = {
             "RMSE": np.sqrt(squared),
             "MAE": absolute,

@@ -17,7 +17,7 @@ from suffice.decisions import Costs
 from suffice.errors import DataError, Note
 from suffice.evaluation.classes import ClassScorer
 from suffice.evaluation.quantities import QuantityScorer
-from suffice.evaluation.tally import Evaluation, Tally
+from suffice.evaluation.results import Evaluation, ScoreSums
 from suffice.fitting.map_merge import summarise
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.supervised import Supervised
@@ -72,8 +72,8 @@ def _split(batch: Batch, folds: int) -> list[Batch]:
     return [batch.take(np.flatnonzero(fold == at)) for at in range(folds)]
 
 
-def _fold_summaries(summary_of: Callable[[Batch], Any], folds: int, batch: Batch) -> Tally:
-    return Tally({str(at): summary_of(part) for at, part in enumerate(_split(batch, folds))})
+def _fold_summaries(summary_of: Callable[[Batch], Any], folds: int, batch: Batch) -> ScoreSums:
+    return ScoreSums({str(at): summary_of(part) for at, part in enumerate(_split(batch, folds))})
 
 
 def _scored(
@@ -91,17 +91,19 @@ def _scored(
         raise DataError("Costs apply to classes, but this model is a regression.")
     else:
         scorer, name = QuantityScorer(level), "Regression"
-    tally = summarise(source, partial(_tally, scorer, models))
-    if not tally["weight"]:
+    sums = summarise(source, partial(_score_batch, scorer, models))
+    if not sums["weight"]:
         raise DataError("There are no rows with a target to score.")
-    facts = {"target": whole.held.schema.target or "y", "rows": round(tally["weight"])}
-    return scorer.evaluation(f"{name}, scored on {method}", facts, tally)
+    facts = {"target": whole.held.schema.target or "y", "rows": round(sums["weight"])}
+    return scorer.evaluation(f"{name}, scored on {method}", facts, sums)
 
 
-def _tally(scorer: ClassScorer | QuantityScorer, models: list[Any], batch: Batch) -> Tally:
-    tallies = []
+def _score_batch(
+    scorer: ClassScorer | QuantityScorer, models: list[Any], batch: Batch
+) -> ScoreSums:
+    parts = []
     for model, part in zip(models, _split(batch, len(models)), strict=True):
         part, _ = model.usable(part)
         weights = np.ones(len(part.table)) if part.weights is None else part.weights
-        tallies.append(scorer.tally(model, part, weights))
-    return reduce(add, tallies)
+        parts.append(scorer.sums(model, part, weights))
+    return reduce(add, parts)

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Array
-from suffice.data.files.atomic import replacing
 from suffice.errors import DataError, SufficeError, TooLarge
+from suffice.safe_write import replacing
 
 VERSION = 1
 MOST_BYTES = 8 << 30

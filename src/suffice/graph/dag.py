@@ -9,7 +9,7 @@ from suffice.display import html_picture, html_table, shown
 from suffice.errors import DataError, listed, unknown
 from suffice.graph.equivalence import Edge, EquivalenceClass, equivalence_class
 
-Names = str | Iterable[str]
+OneOrMany = str | Iterable[str]
 
 
 class Dag:
@@ -25,7 +25,7 @@ class Dag:
     """
 
     def __init__(
-        self, edges: Iterable[Edge] = (), nodes: Names = (), *, undirected: Iterable[Edge] = ()
+        self, edges: Iterable[Edge] = (), nodes: OneOrMany = (), *, undirected: Iterable[Edge] = ()
     ) -> None:
         self._edges = tuple(dict.fromkeys(map(_edge, edges)))
         ends = (node for edge in self._edges for node in edge)
@@ -66,11 +66,11 @@ class Dag:
     def children(self, node: str) -> tuple[str, ...]:
         return self._children[self._known(node)]
 
-    def ancestors(self, nodes: Names) -> tuple[str, ...]:
+    def ancestors(self, nodes: OneOrMany) -> tuple[str, ...]:
         """Every node with a directed path to one of `nodes`."""
         return self._reached(nodes, self._parents)
 
-    def descendants(self, nodes: Names) -> tuple[str, ...]:
+    def descendants(self, nodes: OneOrMany) -> tuple[str, ...]:
         """Every node with a directed path from one of `nodes`."""
         return self._reached(nodes, self._children)
 
@@ -81,11 +81,11 @@ class Dag:
         blanket = dict.fromkeys([*self._parents[node], *children, *spouses])
         return tuple(other for other in blanket if other != node)
 
-    def is_d_separated(self, a: Names, b: Names, given: Names = ()) -> bool:
+    def is_d_separated(self, a: OneOrMany, b: OneOrMany, given: OneOrMany = ()) -> bool:
         """Whether the graph makes `a` independent of `b` given `given`, whatever the numbers."""
         return self.open_path(a, b, given) is None
 
-    def open_path(self, a: Names, b: Names, given: Names = ()) -> list[str] | None:
+    def open_path(self, a: OneOrMany, b: OneOrMany, given: OneOrMany = ()) -> list[str] | None:
         """The nodes of a shortest path that makes `a` depend on `b`, or None if there is none."""
         starts, ends, observed = self._all_known(a), self._all_known(b), self._all_known(given)
         if both := [node for node in (*starts, *ends) if node in observed]:
@@ -180,10 +180,10 @@ class Dag:
             raise unknown("variable", node, self._nodes)
         return node
 
-    def _all_known(self, nodes: Names) -> dict[str, None]:
+    def _all_known(self, nodes: OneOrMany) -> dict[str, None]:
         return dict.fromkeys(map(self._known, as_names(nodes)))
 
-    def _reached(self, nodes: Names, onward: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
+    def _reached(self, nodes: OneOrMany, onward: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
         reached: dict[str, None] = {}
         waiting = list(self._all_known(nodes))
         while waiting:
@@ -215,7 +215,7 @@ class Dag:
         return [node, *list(visited)[visited[node] :][::-1]]
 
 
-def as_names(names: Names) -> list[str]:
+def as_names(names: OneOrMany) -> list[str]:
     """One name or several, as a list."""
     return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 

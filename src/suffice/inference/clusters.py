@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from suffice.inference.factors import Scope
-from suffice.inference.gaussian import Regression
+from suffice.inference.gaussian import LinearGaussian
 
 
 class Cluster(NamedTuple):
@@ -31,7 +31,7 @@ class Pattern(NamedTuple):
 
 
 def clusters(
-    regressions: Sequence[Regression],
+    regressions: Sequence[LinearGaussian],
     pattern: Pattern,
     fixed: Scope,
     wanted: Scope,

@@ -14,7 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.data.categories import BLANK
+from suffice.data.levels import BLANK
+from suffice.inference.arc_consistency import narrowed
+from suffice.inference.batched import LANES, in_lanes
 from suffice.inference.factors import (
     CONDITIONAL,
     CUT,
@@ -23,22 +25,20 @@ from suffice.inference.factors import (
     OPTIONAL,
     REPORTED,
     SUMMED,
+    DiscreteQuery,
+    FactorProblem,
     Factors,
-    Problem,
-    Question,
     Scope,
     Solution,
     no_factors,
 )
-from suffice.inference.lanes import LANES, in_lanes
 from suffice.inference.limits import Cost, check_memory
-from suffice.inference.narrowing import narrowed
 from suffice.inference.planning import (
     ORDERING_WORK,
     cost_of,
+    default_order,
     plan_along,
     plan_carefully,
-    standing_order,
 )
 from suffice.inference.propagation import TINY, assignments, posteriors
 from suffice.inference.schedule import Plan
@@ -69,7 +69,7 @@ class Engine:
         values = np.concatenate([_NOTHING, *(table.ravel() for table in tables)])
         return cls(no_factors(sizes).extended(scopes, kinds), values)
 
-    def solve(self, question: Question, draws: Draws | None = None) -> Solution:
+    def solve(self, question: DiscreteQuery, draws: Draws | None = None) -> Solution:
         """Posteriors; or, with `draws`, states."""
         problem = self.problem(question)
         many = len(problem.codes) >= LANES and draws is None
@@ -79,7 +79,7 @@ class Engine:
             return solution
         return self._solve_each(problem, draws)
 
-    def cost(self, question: Question) -> Cost:
+    def cost(self, question: DiscreteQuery) -> Cost:
         """The cost of a question of one row, without answering it."""
         problem = self.problem(question)
         plan = plan_along(problem, self._order, self._cheap)
@@ -89,7 +89,7 @@ class Engine:
             return Cost(0, 0)
         return cost_of(plan_carefully(narrow.problem, self._order))
 
-    def problem(self, question: Question) -> Problem:
+    def problem(self, question: DiscreteQuery) -> FactorProblem:
         codes, roles, extras, cut, needs_total, weights = question
         factors, logs = self.factors, np.empty((len(codes), 0))
         if cut or weights is not None:
@@ -100,7 +100,7 @@ class Engine:
             factors = factors.extended([extra.scope for extra in extras], [REPORTED] * len(extras))
             logs = np.concatenate([extra.logs for extra in extras], axis=1)
         weights = _NOTHING if weights is None else np.array(weights, np.float64)
-        return Problem(factors, self.values, logs, codes, roles, needs_total, weights)
+        return FactorProblem(factors, self.values, logs, codes, roles, needs_total, weights)
 
     @cached_property
     def cumulative(self) -> Floats:
@@ -112,14 +112,14 @@ class Engine:
 
     @cached_property
     def _order(self) -> Integers:
-        return standing_order(self.factors)
+        return default_order(self.factors)
 
     @cached_property
     def _cheap(self) -> float:
         """The work below which narrowing and ordering would cost more than they save."""
         return 60_000.0 + len(self.values) + ORDERING_WORK / 3 * len(self.factors.sizes)
 
-    def _solve_in_lanes(self, problem: Problem) -> Solution | None:
+    def _solve_in_lanes(self, problem: FactorProblem) -> Solution | None:
         """For a network's totals and at most one marginal, where that is the cheaper way."""
         factors, codes, targets = problem.factors, problem.codes, np.flatnonzero(problem.roles)
         plain = ((factors.kinds | HAS_ZERO) == CONDITIONAL + HAS_ZERO).all()
@@ -138,7 +138,7 @@ class Engine:
         log_totals, marginals = in_lanes(steps[: rows[0]["stop"]], program, *given)
         return Solution(log_totals, marginals, _NOTHING, _NO_STATES, _NOTHING)
 
-    def _solve_each(self, problem: Problem, draws: Draws | None) -> Solution:
+    def _solve_each(self, problem: FactorProblem, draws: Draws | None) -> Solution:
         solution, pending = _run(problem, plan_along(problem, self._order, self._cheap), draws)
         if len(pending) == len(problem.codes) == 1:
             solution.log_totals[0] = -np.inf
@@ -149,7 +149,7 @@ class Engine:
                 _insert(solution, row, part)
         return solution
 
-    def _solve_costly(self, problem: Problem, draws: Draws | None) -> Solution | None:
+    def _solve_costly(self, problem: FactorProblem, draws: Draws | None) -> Solution | None:
         if (narrow := narrowed(problem)) is None:
             return None
         pieces = plan_carefully(narrow.problem, self._order)
@@ -162,7 +162,7 @@ class Engine:
         return narrow.widened(first)
 
 
-def _run(problem: Problem, plan: Plan, draws: Draws | None) -> tuple[Solution, Integers]:
+def _run(problem: FactorProblem, plan: Plan, draws: Draws | None) -> tuple[Solution, Integers]:
     """Solve the affordable rows, in logarithms where need be. Also gives the rows left over."""
     solution = _propagate(problem, plan, draws, in_logs=False)
     pending = np.isnan(solution.log_totals).nonzero()[0]
@@ -175,7 +175,7 @@ def _run(problem: Problem, plan: Plan, draws: Draws | None) -> tuple[Solution, I
     return solution, pending
 
 
-def _propagate(problem: Problem, plan: Plan, draws: Draws | None, in_logs: bool) -> Solution:
+def _propagate(problem: FactorProblem, plan: Plan, draws: Draws | None, in_logs: bool) -> Solution:
     factors, values, extras, codes, roles, _, weights = problem
     log_scales: Floats | float = 0.0
     if extras.size:

@@ -51,7 +51,7 @@ def no_factors(sizes: Sequence[int]) -> Factors:
     return Factors(np.array(sizes, np.int64), start, empty, start, np.zeros(0, np.int8))
 
 
-class Extra(NamedTuple):
+class VirtualEvidence(NamedTuple):
     """A factor that belongs to one question, and may differ from row to row."""
 
     scope: Scope
@@ -59,12 +59,12 @@ class Extra(NamedTuple):
     """(rows, cells)"""
 
 
-class Question(NamedTuple):
+class DiscreteQuery(NamedTuple):
     codes: Integers
     """(rows, variables) int32: each row's observed states, and BLANK elsewhere."""
     roles: Integers
     """(variables,) int8"""
-    extras: Sequence[Extra] = ()
+    extras: Sequence[VirtualEvidence] = ()
     cut: Scope = ()
     """The factors that interventions take out."""
     needs_total: bool = True
@@ -73,7 +73,7 @@ class Question(NamedTuple):
     """(rows,): asks for the expected counts of the model's cells, summed over rows."""
 
 
-class Problem(NamedTuple):
+class FactorProblem(NamedTuple):
     """A model and a question, joined. The extra factors come last."""
 
     factors: Factors
@@ -84,7 +84,7 @@ class Problem(NamedTuple):
     needs_total: bool
     weights: Floats
 
-    def rows(self, chosen: Integers) -> "Problem":
+    def rows(self, chosen: Integers) -> "FactorProblem":
         return self._replace(
             extra_logs=self.extra_logs[chosen],
             codes=self.codes[chosen],

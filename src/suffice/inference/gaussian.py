@@ -19,7 +19,7 @@ from suffice.inference.factors import Scope
 LOG_ROOT_TAU = 0.9189385332046727
 
 
-class Regression(NamedTuple):
+class LinearGaussian(NamedTuple):
     """One continuous variable: a regression on earlier ones for each setting of its switches."""
 
     switches: Scope
@@ -39,7 +39,7 @@ class Gaussians(NamedTuple):
     terms: Floats
 
     @classmethod
-    def of(cls, regressions: Sequence[Regression]) -> "Gaussians":
+    def of(cls, regressions: Sequence[LinearGaussian]) -> "Gaussians":
         terms = [regression.terms.ravel() for regression in regressions]
         return cls(
             *_flat([regression.switches for regression in regressions]),

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.kernel import kernel
-from suffice.inference.factors import Factors, Problem
+from suffice.inference.factors import FactorProblem, Factors
 from suffice.inference.planning import relevant
 
 _MOST_SWEEPS, _TOLERANCE = 1000, 1e-10
@@ -19,7 +19,7 @@ class Beliefs(NamedTuple):
     converged: bool
 
 
-def propagate_loopy(problem: Problem) -> Beliefs | None:
+def propagate_loopy(problem: FactorProblem) -> Beliefs | None:
     """For a problem of one row; None where the messages prove its evidence impossible."""
     factors, codes = problem.factors, problem.codes[0]
     starts = np.append(0, np.cumsum(factors.sizes))

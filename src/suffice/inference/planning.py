@@ -3,15 +3,15 @@
 import numpy as np
 
 from suffice.arrays import Booleans, Integers
-from suffice.data.categories import BLANK
+from suffice.data.levels import BLANK
 from suffice.inference.factors import (
     CONDITIONAL,
     MARGINAL,
     MAXIMISED,
     OPTIONAL,
     SUMMED,
+    FactorProblem,
     Factors,
-    Problem,
 )
 from suffice.inference.limits import Cost, memory_limit
 from suffice.inference.ordering import greedy_order
@@ -24,11 +24,11 @@ _WORTH_DIVIDING = 2e7
 _HOPELESS, _ANY_WORK = 1e16, 1e300
 _FEW_VARIABLES = 64
 
-Pieces = list[tuple[Problem, Plan]]
+Pieces = list[tuple[FactorProblem, Plan]]
 """Problems of one row whose marginals, end to end, are those of a larger one."""
 
 
-def standing_order(factors: Factors) -> Integers:
+def default_order(factors: Factors) -> Integers:
     """One order for all questions. For a small but dense model, the best of several."""
     active, free = np.ones(len(factors.kinds), np.bool_), factors.sizes > 1
     orders = (_order(factors, active, free, np.zeros_like(free), at) for at in range(_MOST_ORDERS))
@@ -43,7 +43,7 @@ def standing_order(factors: Factors) -> Integers:
     return min(first, *orders, key=expense)
 
 
-def plan_along(problem: Problem, order: Integers, budget: float) -> Plan:
+def plan_along(problem: FactorProblem, order: Integers, budget: float) -> Plan:
     """In this order, except that whatever is maximised goes last."""
     factors, _, _, codes, roles, needs_total, _ = problem
     if MAXIMISED in roles.tobytes():  # Far quicker than NumPy on a short array.
@@ -51,7 +51,7 @@ def plan_along(problem: Problem, order: Integers, budget: float) -> Plan:
     return Plan(*schedule(factors, order, roles, codes, needs_total, budget))
 
 
-def plan_carefully(problem: Problem, order: Integers) -> Pieces:
+def plan_carefully(problem: FactorProblem, order: Integers) -> Pieces:
     """For one row, with `order` as the one to beat."""
     return _divided(problem, _best_plan(problem, order), order)
 
@@ -62,7 +62,7 @@ def cost_of(pieces: Pieces) -> Cost:
     return Cost(float(sum(plan.rows[0]["work"] for _, plan in pieces)), 16 * float(cells))
 
 
-def relevant(problem: Problem) -> tuple[Booleans, Booleans]:
+def relevant(problem: FactorProblem) -> tuple[Booleans, Booleans]:
     """Which factors and which unobserved variables matter to a problem of one row."""
     factors, roles = problem.factors, problem.roles
     active, free = np.empty(len(factors.kinds), np.bool_), np.empty(len(roles), np.bool_)
@@ -71,7 +71,7 @@ def relevant(problem: Problem) -> tuple[Booleans, Booleans]:
     return active, free
 
 
-def _divided(problem: Problem, plan: Plan, order: Integers) -> Pieces:
+def _divided(problem: FactorProblem, plan: Plan, order: Integers) -> Pieces:
     """The problem, divided for as long as that is cheaper or is the only way to fit."""
     whole = [(problem, plan)]
     work, needed = cost_of(whole)
@@ -89,7 +89,7 @@ def _divided(problem: Problem, plan: Plan, order: Integers) -> Pieces:
     return whole if fits and cost_of(pieces).multiplications > work else pieces
 
 
-def _best_plan(problem: Problem, order: Integers) -> Plan:
+def _best_plan(problem: FactorProblem, order: Integers) -> Plan:
     """Try orders for as long as that is cheap beside running the best so far."""
     best = plan_along(problem, order, _ANY_WORK)
     active, free = relevant(problem)
@@ -117,7 +117,7 @@ def _expense(plan: Plan) -> tuple[float, float]:
     return plan.rows[0]["work"], plan.rows[0]["cells"]
 
 
-def _halves(problem: Problem) -> list[Problem]:
+def _halves(problem: FactorProblem) -> list[FactorProblem]:
     """Two problems that each ask for half of the marginals, and so leave out more of a network."""
     asked = np.flatnonzero(problem.roles == MARGINAL)
     if len(asked) < 2 or not (problem.factors.kinds & CONDITIONAL).any():

@@ -6,11 +6,11 @@ import numpy as np
 
 from suffice.arrays import Floats, Integers
 from suffice.compute.kernel import kernel
-from suffice.data.categories import BLANK
+from suffice.data.levels import BLANK
 from suffice.inference.engine import Draws
 from suffice.inference.factors import Factors
-from suffice.inference.gaussian import LOG_ROOT_TAU, Regression
-from suffice.inference.solver import Ask, Evidence, Solver
+from suffice.inference.gaussian import LOG_ROOT_TAU, LinearGaussian
+from suffice.inference.solver import Evidence, Solver, Targets
 
 Cases = tuple[Integers, Floats]
 """(discrete variables, cases) int32 states and (continuous variables, cases) numbers."""
@@ -30,10 +30,12 @@ def draw_exact(solver: Solver, evidence: Evidence, draws: Draws) -> Cases | None
     """
     states, numbers = _repeated(evidence, draws.count)
     if not is_unconditional(solver, evidence):
-        ask = Ask(solver.roles(), with_roots=True, needs_total=True)
-        members = (member for c in solver.clusters(evidence, ask) for member in c.members)
-        ask = ask._replace(wanted=tuple(m for m in members if np.isnan(evidence.numbers[0, m])))
-        solution, mixtures = solver.solve(evidence, ask, draws)
+        targets = Targets(solver.roles(), with_roots=True, needs_total=True)
+        members = (member for c in solver.clusters(evidence, targets) for member in c.members)
+        targets = targets._replace(
+            wanted=tuple(m for m in members if np.isnan(evidence.numbers[0, m]))
+        )
+        solution, mixtures = solver.solve(evidence, targets, draws)
         if solution.log_totals[0] == -np.inf:
             return None
         states = solution.states[0]
@@ -96,7 +98,7 @@ def _settings(solver: Solver, states: Integers, scope: tuple[int, ...]) -> Integ
 
 
 def _predicted(
-    solver: Solver, regression: Regression, states: Integers, numbers: Floats
+    solver: Solver, regression: LinearGaussian, states: Integers, numbers: Floats
 ) -> tuple[Floats, Floats]:
     switches, inputs, terms = regression
     settings = _settings(solver, states, switches) if switches else 0

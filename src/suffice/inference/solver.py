@@ -11,8 +11,15 @@ import numpy as np
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.inference.clusters import Cluster, Pattern, clusters
 from suffice.inference.engine import Draws, Engine
-from suffice.inference.factors import OPTIONAL, SUMMED, Extra, Question, Scope, Solution
-from suffice.inference.gaussian import Gaussians, Regression, condition
+from suffice.inference.factors import (
+    OPTIONAL,
+    SUMMED,
+    DiscreteQuery,
+    Scope,
+    Solution,
+    VirtualEvidence,
+)
+from suffice.inference.gaussian import Gaussians, LinearGaussian, condition
 from suffice.inference.limits import Cost, check_memory
 
 # A point mass is infinitely likelier than a density. This is how much, in logarithms.
@@ -26,7 +33,7 @@ class Evidence(NamedTuple):
     """(rows, discrete variables) int32, BLANK where unobserved."""
     numbers: Floats
     """(rows, continuous variables), NaN where unobserved."""
-    likelihoods: tuple[Extra, ...] = ()
+    likelihoods: tuple[VirtualEvidence, ...] = ()
     cut: Scope = ()
     """The discrete variables that were set by intervention rather than observed."""
     fixed: Scope = ()
@@ -36,7 +43,7 @@ class Evidence(NamedTuple):
         return self._replace(codes=self.codes[chosen], numbers=self.numbers[chosen])
 
 
-class Ask(NamedTuple):
+class Targets(NamedTuple):
     roles: Integers
     """Of the discrete variables."""
     wanted: Scope = ()
@@ -73,7 +80,7 @@ class _Conditioned(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Solver:
     engine: Engine
-    regressions: Sequence[Regression] = ()
+    regressions: Sequence[LinearGaussian] = ()
     directed: bool = True
 
     @cached_property
@@ -93,18 +100,18 @@ class Solver:
     def solve(
         self,
         evidence: Evidence,
-        ask: Ask,
+        targets: Targets,
         draws: Draws | None = None,
         weights: Floats | None = None,
     ) -> tuple[Solution, list[Mixtures]]:
         """Posteriors; or, with `draws`, states, and mixtures that have no weights."""
-        found = self.clusters(evidence, ask)
+        found = self.clusters(evidence, targets)
         if not found:
-            return self.engine.solve(_question(evidence, ask, [], weights), draws), []
-        check_memory(8 * len(evidence.codes) * self._numbers_held(found, ask))
-        parts = [self._conditioned(cluster, evidence, ask) for cluster in found]
-        extras = [Extra(part.cluster.scope, part.logs - part.penalties) for part in parts]
-        solution = self.engine.solve(_question(evidence, ask, extras, weights), draws)
+            return self.engine.solve(_question(evidence, targets, [], weights), draws), []
+        check_memory(8 * len(evidence.codes) * self._numbers_held(found, targets))
+        parts = [self._conditioned(cluster, evidence, targets) for cluster in found]
+        extras = [VirtualEvidence(part.cluster.scope, part.logs - part.penalties) for part in parts]
+        solution = self.engine.solve(_question(evidence, targets, extras, weights), draws)
         mixtures, start = [], 0
         for cluster, logs, penalties, means, roots in parts:
             shares = np.zeros(0)
@@ -117,19 +124,19 @@ class Solver:
             mixtures.append(Mixtures(cluster, shares, means, roots))
         return solution, mixtures
 
-    def cost(self, evidence: Evidence, ask: Ask) -> Cost:
+    def cost(self, evidence: Evidence, targets: Targets) -> Cost:
         """Of one row."""
-        found = self.clusters(evidence, ask)
-        held = self._numbers_held(found, ask)
+        found = self.clusters(evidence, targets)
+        held = self._numbers_held(found, targets)
         work = sum(self._settings(c) * len(c.members) * (1 + c.most_open) ** 2 for c in found)
         if held > 1 << 27:  # Too large even to plan around.
             return Cost(float(work), 8.0 * held)
-        extras = [Extra(c.scope, np.zeros((1, self._settings(c)))) for c in found]
-        cost = self.engine.cost(_question(evidence, ask, extras, None))
+        extras = [VirtualEvidence(c.scope, np.zeros((1, self._settings(c)))) for c in found]
+        cost = self.engine.cost(_question(evidence, targets, extras, None))
         return Cost(cost.multiplications + work, cost.bytes + 8 * held)
 
-    def clusters(self, evidence: Evidence, ask: Ask) -> list[Cluster]:
-        if not self.regressions and ask.joint is None:
+    def clusters(self, evidence: Evidence, targets: Targets) -> list[Cluster]:
+        if not self.regressions and targets.joint is None:
             return []
         blank = np.isnan(evidence.numbers)
         pattern = Pattern(
@@ -137,20 +144,20 @@ class Solver:
             _where(blank.any(axis=0)),
             _where((evidence.codes < 0).any(axis=0)),
         )
-        return clusters(self.regressions, pattern, evidence.fixed, ask.wanted, ask.joint)
+        return clusters(self.regressions, pattern, evidence.fixed, targets.wanted, targets.joint)
 
-    def numbers_held(self, evidence: Evidence, ask: Ask) -> int:
+    def numbers_held(self, evidence: Evidence, targets: Targets) -> int:
         """For each row, by the continuous part of the work."""
-        return self._numbers_held(self.clusters(evidence, ask), ask)
+        return self._numbers_held(self.clusters(evidence, targets), targets)
 
-    def parts(self, evidence: Evidence, ask: Ask, longest: int) -> Iterator[Integers]:
+    def parts(self, evidence: Evidence, targets: Targets, longest: int) -> Iterator[Integers]:
         """The rows in groups to solve together, since one row's blank costs all rows of a group."""
         waiting = [np.arange(len(evidence.codes))]
         while waiting:
             rows = waiting.pop()
             part = evidence.rows(rows) if self.regressions else evidence
-            found = self.clusters(part, ask)
-            held = self._numbers_held(found, ask)
+            found = self.clusters(part, targets)
+            held = self._numbers_held(found, targets)
             blank = self._divider(part, found) if held * len(rows) > _WORTH_PARTING else None
             if blank is not None:
                 waiting += [rows[blank], rows[~blank]]
@@ -173,20 +180,20 @@ class Solver:
     def _settings(self, cluster: Cluster) -> int:
         return prod(int(self.sizes[variable]) for variable in cluster.scope)
 
-    def _numbers_held(self, found: list[Cluster], ask: Ask) -> int:
+    def _numbers_held(self, found: list[Cluster], targets: Targets) -> int:
         return sum(
-            self._settings(c) * (6 + len(c.wanted) * (2 + ask.with_roots * c.most_open))
+            self._settings(c) * (6 + len(c.wanted) * (2 + targets.with_roots * c.most_open))
             for c in found
         )
 
-    def _conditioned(self, cluster: Cluster, evidence: Evidence, ask: Ask) -> _Conditioned:
+    def _conditioned(self, cluster: Cluster, evidence: Evidence, targets: Targets) -> _Conditioned:
         if not cluster.members + cluster.wanted:
             shape = len(evidence.codes), self._settings(cluster)
             means = np.zeros((*shape, 0))
             return _Conditioned(cluster, np.zeros(shape), 0.0, means, means[..., None])
         check_memory(8 * cluster.most_open**2)
         members, scope, wanted = (np.array(numbers, np.int64) for numbers in cluster[:3])
-        given = evidence.codes, evidence.numbers, cluster.most_open, ask.with_roots
+        given = evidence.codes, evidence.numbers, cluster.most_open, targets.with_roots
         logs, atoms, means, roots = condition(
             self.gaussians, self.sizes, members, scope, wanted, *given
         )
@@ -194,10 +201,12 @@ class Solver:
 
 
 def _question(
-    evidence: Evidence, ask: Ask, extras: list[Extra], weights: Floats | None
-) -> Question:
+    evidence: Evidence, targets: Targets, extras: list[VirtualEvidence], weights: Floats | None
+) -> DiscreteQuery:
     extras = [*extras, *evidence.likelihoods]
-    return Question(evidence.codes, ask.roles, extras, evidence.cut, ask.needs_total, weights)
+    return DiscreteQuery(
+        evidence.codes, targets.roles, extras, evidence.cut, targets.needs_total, weights
+    )
 
 
 def _penalties(logs: Floats, atoms: Integers) -> Floats | float:

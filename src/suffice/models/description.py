@@ -39,7 +39,7 @@ def _regression(model: Regression, level: float) -> Description:
 
 
 def _classifier(model: Classifier) -> Description:
-    posterior, kinds = model.posterior, model.reading.kinds
+    posterior, kinds = model.posterior, model.conditionals.kinds
     sizes = model.settled.statistics.classes.over(posterior.classes)
     shares = dict(zip(map(spelled, posterior.classes), (sizes / sizes.sum()).tolist(), strict=True))
     facts = _common_facts(model) | {"classes": shares, "calibrated": model.settings.calibrate}

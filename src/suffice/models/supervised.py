@@ -12,7 +12,7 @@ import numpy as np
 
 from suffice.arrays import Booleans
 from suffice.data.batches import Batch
-from suffice.data.categories import near_twins
+from suffice.data.levels import near_twins
 from suffice.data.schema import ColumnType, Schema
 from suffice.data.source import Source
 from suffice.data.table import Table

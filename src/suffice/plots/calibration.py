@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from suffice.errors import DataError
-from suffice.evaluation.tally import Evaluation
+from suffice.evaluation.results import Evaluation
 from suffice.evaluation.validation import cross_validate, score
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression

@@ -11,9 +11,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from suffice.arrays import Floats, Integers
-from suffice.data.categories import Levels
+from suffice.data.adapters import as_column
 from suffice.data.columns import Column
-from suffice.data.intake import as_column
+from suffice.data.levels import Levels
 from suffice.data.schema import NUMERIC
 from suffice.data.table import ColumnTable, Origin
 from suffice.decisions import Costs, expected_costs
@@ -30,7 +30,7 @@ from suffice.plots.conditionals import (
     occupied_cells,
     telling_columns,
 )
-from suffice.plots.inputs import Sample, chosen, model_of, sample_of
+from suffice.plots.inputs import ShownRows, chosen, model_of, sample_of
 from suffice.plots.lettering import label
 
 _MOST_CLASSES, _MOST_BARS, _MOST_LEVELS, _MOST_NAMED, _PIXELS = 6, 40, 12, 12, 240
@@ -47,7 +47,7 @@ def distributions(
     telling = telling_columns(classifier)
     if column is None and not telling:
         raise DataError("The model makes no use of any column.")
-    choices = list(dict.fromkeys([*telling, *classifier.reading.kinds]))
+    choices = list(dict.fromkeys([*telling, *classifier.conditionals.kinds]))
     name = telling[0] if column is None else chosen("column", column, choices)
     names, drawn = classifier.posterior.classes, _drawn_classes(classifier, classes)
     found = conditional(classifier, name, drawn)
@@ -135,7 +135,7 @@ def decision_regions(
 def plane_columns(model: Classifier) -> list[str]:
     """The columns that can be a side of the decision regions, the most telling first."""
     valued = {name for name, aspect in model.posterior.terms if aspect == "value"}
-    kinds = model.reading.kinds
+    kinds = model.conditionals.kinds
     return [name for name in telling_columns(model) if name in valued and kinds[name] != "text"]
 
 
@@ -151,9 +151,9 @@ class _Side(NamedTuple):
     is_date: bool
 
     @classmethod
-    def of(cls, model: Classifier, name: str, sample: Sample | None) -> "_Side":
+    def of(cls, model: Classifier, name: str, sample: ShownRows | None) -> "_Side":
         found = conditional(model, name, np.arange(len(model.posterior.classes)))
-        middles, kind = (np.arange(_PIXELS) + 0.5) / _PIXELS, model.reading.kinds[name]
+        middles, kind = (np.arange(_PIXELS) + 0.5) / _PIXELS, model.conditionals.kinds[name]
         held, places = model.settled.schema.type_of[name], np.empty(0)
         if isinstance(found, Bars) and (kind == "categorical" or held not in NUMERIC):
             common = np.sort(np.argsort(-found.heights.sum(axis=1))[:_MOST_LEVELS])
@@ -198,7 +198,9 @@ def _evidence(model: Classifier, name: str, values: Column) -> Floats:
         model.settled.schema.used, np.full(len(values), np.nan)
     )
     table = ColumnTable(columns | {name: values}, True, Origin(range(len(values))))
-    for likelihood, weights in zip(model.reading.likelihoods, model.posterior.weights, strict=True):
+    for likelihood, weights in zip(
+        model.conditionals.likelihoods, model.posterior.weights, strict=True
+    ):
         if any(own := [term == (name, "value") for term in likelihood.terms]):
             return likelihood.total(table, weights * own)
     raise AssertionError(name)

@@ -13,12 +13,15 @@ from suffice.data.coded import Encoder
 from suffice.data.table import MatrixTable, Origin
 from suffice.display import shown
 from suffice.errors import DataError
-from suffice.models.naive_bayes.likelihoods.bags import Bag, Presence
-from suffice.models.naive_bayes.likelihoods.bells import Bells
 from suffice.models.naive_bayes.likelihoods.bins import Bins
-from suffice.models.naive_bayes.likelihoods.lookups import Lookups
+from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
+from suffice.models.naive_bayes.likelihoods.gaussian import GaussianLikelihood
+from suffice.models.naive_bayes.likelihoods.multinomial import (
+    BernoulliLikelihood,
+    MultinomialLikelihood,
+)
+from suffice.models.naive_bayes.likelihoods.poisson import PoissonLikelihood
 from suffice.models.naive_bayes.likelihoods.protocol import Likelihood
-from suffice.models.naive_bayes.likelihoods.rates import Rates
 from suffice.models.naive_bayes.model import Classifier
 
 _FEW_VALUES, _STEPS = 12, 24
@@ -42,7 +45,7 @@ def telling_columns(model: Classifier) -> list[str]:
     """The columns that count, those that say most of the class first. A bag goes by its kind."""
     sizes = model.settled.statistics.classes.over(model.posterior.classes)
     found: dict[str, float] = {}
-    for likelihood in model.reading.likelihoods:
+    for likelihood in model.conditionals.likelihoods:
         for (name, _), gain in zip(likelihood.terms, _information(likelihood, sizes), strict=True):
             found[name] = found.get(name, 0) + gain
     return sorted(found, key=lambda name: -found[name])
@@ -50,32 +53,32 @@ def telling_columns(model: Classifier) -> list[str]:
 
 def likelihood_of(model: Classifier, name: str) -> tuple[Likelihood, int]:
     """The likelihood of a column's values, or else of its blanks, and the term's place in it."""
-    for likelihood in model.reading.likelihoods:
+    for likelihood in model.conditionals.likelihoods:
         for at, (own, _) in enumerate(likelihood.terms):
             if own == name:
                 return likelihood, at
-    for likelihood in model.reading.likelihoods:
-        if likelihood.terms[0] == (model.reading.kinds[name], "bag"):
+    for likelihood in model.conditionals.likelihoods:
+        if likelihood.terms[0] == (model.conditionals.kinds[name], "bag"):
             return likelihood, 0
     raise DataError(f"The model makes no use of {name!r}: it is left out, or never varies.")
 
 
 def conditional(model: Classifier, name: str, classes: Integers) -> Curves | Bars:
     likelihood, at = likelihood_of(model, name)
-    if isinstance(likelihood, Bells):
-        centre, squared, freedom = (part[classes, at] for part in likelihood.predictive)
+    if isinstance(likelihood, GaussianLikelihood):
+        centre, squared, dof = (part[classes, at] for part in likelihood.predictive)
         steps = np.linspace(-3.6, 3.6, 73)[:, None]
         values = np.unique(centre + steps * np.sqrt(squared))
         return Curves(
-            values, np.exp(log_density(values[:, None] - centre, squared, freedom)), "density"
+            values, np.exp(log_density(values[:, None] - centre, squared, dof)), "density"
         )
-    if isinstance(likelihood, Rates):
+    if isinstance(likelihood, PoissonLikelihood):
         return _events(likelihood, at, classes)
-    if isinstance(likelihood, Bag | Presence):
+    if isinstance(likelihood, MultinomialLikelihood | BernoulliLikelihood):
         rates, unit = _rates(likelihood)
         items = range(len(rates)) if name == likelihood.name else [likelihood.items.index(name)]
         return Bars([likelihood.items[item] for item in items], rates[items][:, classes], unit)
-    assert isinstance(likelihood, Lookups)
+    assert isinstance(likelihood, CategoricalLikelihood)
     chances = predictive(likelihood.outcomes[at].mass, 0.0, axis=0)[:, classes]
     if isinstance(likelihood.encode, Bins):
         return _binned(model, name, likelihood.encode.edges[at, : len(chances) - 1], chances)
@@ -112,15 +115,15 @@ def _information(likelihood: Likelihood, sizes: Floats) -> Iterator[float]:
         chances = chances + 1e-300
         return (chances * np.log(chances / (chances @ shares)[:, None])).sum(axis=0) @ shares
 
-    if isinstance(likelihood, Lookups):
+    if isinstance(likelihood, CategoricalLikelihood):
         yield from (mutual(predictive(one.mass, 0.0, axis=0)) for one in likelihood.outcomes)
-    elif isinstance(likelihood, Bag):
+    elif isinstance(likelihood, MultinomialLikelihood):
         yield mutual(likelihood.counts / sizes)
-    elif isinstance(likelihood, Presence):
+    elif isinstance(likelihood, BernoulliLikelihood):
         yield mutual(_rates(likelihood)[0])
     else:
-        assert isinstance(likelihood, Bells | Rates)
-        if isinstance(likelihood, Bells):
+        assert isinstance(likelihood, GaussianLikelihood | PoissonLikelihood)
+        if isinstance(likelihood, GaussianLikelihood):
             means, variances, _ = likelihood.predictive
         else:
             means = variances = (likelihood.events + 0.5) / (likelihood.rows + 0.5)
@@ -128,15 +131,15 @@ def _information(likelihood: Likelihood, sizes: Floats) -> Iterator[float]:
         yield from (np.log(overall) - shares @ np.log(variances)) / 2
 
 
-def _rates(bag: Bag | Presence) -> tuple[Floats, str]:
-    if isinstance(bag, Presence):
+def _rates(bag: MultinomialLikelihood | BernoulliLikelihood) -> tuple[Floats, str]:
+    if isinstance(bag, BernoulliLikelihood):
         shares = bag.present / (bag.present + bag.absent).clip(min=1e-300)
         return shares, "share of the class in which it is present"
     what = "words" if bag.kind == "text" else "counts"
     return bag.counts / bag.counts.sum(axis=0).clip(min=1e-300), f"share of the class's {what}"
 
 
-def _events(rates: Rates, at: int, classes: Integers) -> Curves:
+def _events(rates: PoissonLikelihood, at: int, classes: Integers) -> Curves:
     own = slice(at, at + 1)
     one = replace(
         rates, columns=rates.columns[own], rows=rates.rows[:, own], events=rates.events[:, own]

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
+from suffice.data.adapters import is_from
 from suffice.data.columns import cells_of
-from suffice.data.intake import is_from
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.display import shown

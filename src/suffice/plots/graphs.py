@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from suffice.errors import DataError
-from suffice.graph.dag import Dag, Names, as_names
+from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.models.networks import BayesianNetwork, FactorGraph
-from suffice.models.networks.asking.compiled import Values
+from suffice.models.networks.queries.compiled import Values
 from suffice.plots import layout
 from suffice.plots.cards import Card, Role
 from suffice.plots.diagram import Diagram, Ink
@@ -26,7 +26,7 @@ def network(
     do: Values = None,
     likelihood: Values = None,
     *,
-    variables: Names | None = None,
+    variables: OneOrMany | None = None,
     bars: bool | None = None,
     ax: Axes | None = None,
     **method: Any,
@@ -45,7 +45,7 @@ def factor_graph(
     evidence: Values = None,
     likelihood: Values = None,
     *,
-    variables: Names | None = None,
+    variables: OneOrMany | None = None,
     bars: bool | None = None,
     ax: Axes | None = None,
     **method: Any,
@@ -62,7 +62,7 @@ def network_diagram(
     evidence: Values = None,
     do: Values = None,
     likelihood: Values = None,
-    variables: Names | None = None,
+    variables: OneOrMany | None = None,
     bars: bool | None = None,
     **method: Any,
 ) -> Diagram:
@@ -97,7 +97,7 @@ def factor_diagram(
     model: FactorGraph | BayesianNetwork,
     evidence: Values = None,
     likelihood: Values = None,
-    variables: Names | None = None,
+    variables: OneOrMany | None = None,
     bars: bool | None = None,
     **method: Any,
 ) -> Diagram:
@@ -122,7 +122,7 @@ def factor_diagram(
     return diagram
 
 
-def _drawn(names: tuple[str, ...], wanted: Names | None) -> list[str]:
+def _drawn(names: tuple[str, ...], wanted: OneOrMany | None) -> list[str]:
     spelled = list(map(str, names))
     kept = (
         spelled
@@ -163,7 +163,7 @@ def _entered(values: Values) -> Iterable[tuple[str, Any]]:
     return [(k, v) for k, v in pairs if v is not None and not (isinstance(v, float) and v != v)]
 
 
-def _with_cards(cards: list[Card], placed: layout.Layout) -> Diagram:
+def _with_cards(cards: list[Card], placed: layout.Placement) -> Diagram:
     diagram = Diagram()
     for card, (x, y) in zip(cards, placed.centres, strict=False):
         card.draw(diagram, x, y)

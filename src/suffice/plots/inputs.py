@@ -18,7 +18,7 @@ MOST_DOTS = 2_000
 Model = TypeVar("Model")
 
 
-class Sample(NamedTuple):
+class ShownRows(NamedTuple):
     table: Table
     target: Table
     positions: Integers
@@ -32,8 +32,8 @@ class Sample(NamedTuple):
     def caption(self) -> str:
         return "rows" if self.total <= MOST_DOTS else f"sample of {self.total:,} rows"
 
-    def take(self, rows: Integers) -> "Sample":
-        return Sample(
+    def take(self, rows: Integers) -> "ShownRows":
+        return ShownRows(
             self.table.take(rows), self.target.take(rows), self.positions[rows], self.total
         )
 
@@ -63,9 +63,9 @@ def source_of(model: Supervised[Any], X: Any, y: Any) -> Source:
     return model.labelled(Source(X), y) if isinstance(y, str | None) else Source(X, y)
 
 
-def sample_of(model: Supervised[Any], X: Any, y: Any) -> Sample:
+def sample_of(model: Supervised[Any], X: Any, y: Any) -> ShownRows:
     """At most `MOST_DOTS` of the rows that have a target: those with the lowest random tickets."""
-    if isinstance(X, Sample):
+    if isinstance(X, ShownRows):
         return X
     random, sample, tickets, read = np.random.default_rng(0), None, np.empty(0), 0
     for batch in model.matched(source_of(model, X, y)).batches():
@@ -75,7 +75,7 @@ def sample_of(model: Supervised[Any], X: Any, y: Any) -> Sample:
         tickets = np.append(tickets, random.random(len(rows)))
         kept = np.sort(np.argsort(tickets)[:MOST_DOTS])
         held = len(tickets) - len(rows)
-        new = Sample(batch.table, batch.target, read + np.arange(count), len(rows))
+        new = ShownRows(batch.table, batch.target, read + np.arange(count), len(rows))
         new = new.take(rows[kept[kept >= held] - held])
         sample = _joined(sample.take(kept[kept < held]), new) if sample and held else new
         tickets, read = tickets[kept], read + count
@@ -84,8 +84,8 @@ def sample_of(model: Supervised[Any], X: Any, y: Any) -> Sample:
     return sample._replace(read=read)
 
 
-def _joined(one: Sample, other: Sample) -> Sample:
-    return Sample(
+def _joined(one: ShownRows, other: ShownRows) -> ShownRows:
+    return ShownRows(
         stacked([one.table, other.table]),
         stacked([one.target, other.target]),
         np.append(one.positions, other.positions),

@@ -18,7 +18,7 @@ _PACKED = {"pack": 10, "packmode": "node"}
 Pairs = Sequence[tuple[int, int]]
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """In points, with y upward."""
 
     centres: Floats
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
         return float(np.ptp(self.centres[:, 0]))
 
 
-def layered(sizes: Floats, edges: Pairs) -> Layout:
+def layered(sizes: Floats, edges: Pairs) -> Placement:
     """Arrows point one way. Each edge's parent must be numbered before its child."""
     passes = _passes(len(sizes), edges)
     if passes > _MOST_PASSES:
@@ -49,7 +49,7 @@ def layered(sizes: Floats, edges: Pairs) -> Layout:
     return min(upright, _laid_out("dot", sizes, edges, True, options), key=lambda one: one.width)
 
 
-def springy(sizes: Floats, edges: Pairs, directed: bool = False) -> Layout:
+def springy(sizes: Floats, edges: Pairs, directed: bool = False) -> Placement:
     """Edges are springs of one length."""
     rounds = max(8, min(60, 15_000 // len(sizes)))
     options = {"mode": "sgd", "maxiter": rounds, "overlap": "vpsc", "sep": "+4", **_PACKED}
@@ -75,7 +75,7 @@ def _laid_out(
     directed: bool,
     options: dict[str, Any],
     length: float = 1,
-) -> Layout:
+) -> Placement:
     if len(sizes) > MOST_NODES or len(edges) > MOST_EDGES:
         raise TooLarge(
             f"The picture would have {len(sizes):,} nodes and {len(edges):,} edges, and the limits "
@@ -95,7 +95,7 @@ def _laid_out(
         points = _points(route.removeprefix("e,")) if route else centres[list(edge)].repeat(2, 0)
         tips.append(points[0] if route and route.startswith("e,") else None)
         curves.append(points if tips[-1] is None else points[1:])
-    return Layout(centres, curves, tips)
+    return Placement(centres, curves, tips)
 
 
 def _points(text: str) -> Floats:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from suffice.arrays import Floats
-from suffice.data.categories import Levels
+from suffice.data.adapters import as_column
 from suffice.data.columns import Column, as_numbers, holds
-from suffice.data.intake import as_column
+from suffice.data.levels import Levels
 from suffice.data.table import ColumnTable, Origin, Table
 from suffice.errors import DataError
 from suffice.models.regression.model import Regression
@@ -17,7 +17,7 @@ from suffice.models.regression.statistics import target_values
 from suffice.models.regression.terms import column_of
 from suffice.plots import style
 from suffice.plots.beliefs import by_influence, spreads
-from suffice.plots.inputs import Sample, chosen, model_of, sample_of
+from suffice.plots.inputs import ShownRows, chosen, model_of, sample_of
 from suffice.plots.lettering import label
 
 _MOST_LEVELS = 12
@@ -109,7 +109,7 @@ def influential_columns(posterior: RegressionPosterior) -> list[str]:
 
 
 def _along_numbers(
-    ax: Axes, posterior: RegressionPosterior, name: str, sample: Sample | None, level: float
+    ax: Axes, posterior: RegressionPosterior, name: str, sample: ShownRows | None, level: float
 ) -> list[Any]:
     at = posterior.design.terms.numbers.index(name)
     reach = 2 * spreads(posterior)[at] or 1
@@ -127,7 +127,7 @@ def _along_numbers(
 
 
 def _along_levels(
-    ax: Axes, posterior: RegressionPosterior, name: str, sample: Sample | None, level: float
+    ax: Axes, posterior: RegressionPosterior, name: str, sample: ShownRows | None, level: float
 ) -> list[Any]:
     terms = posterior.design.terms
     shares = posterior.design.moments.mean[terms.blocks[name]]
@@ -154,7 +154,7 @@ def _along_levels(
 
 def _along_values(
     posterior: RegressionPosterior,
-    sample: Sample | None,
+    sample: ShownRows | None,
     column: Column,
     level: float,
     target: str,
@@ -198,9 +198,9 @@ def _typical(posterior: RegressionPosterior, name: str, values: Column) -> Table
     return ColumnTable(columns | {name: values}, True, Origin(range(rows)))
 
 
-def _moved(posterior: RegressionPosterior, sample: Sample, name: str, values: Floats) -> Floats:
+def _moved(posterior: RegressionPosterior, sample: ShownRows, name: str, values: Floats) -> Floats:
     return _errors(posterior, sample) + posterior.mean(_typical(posterior, name, values))
 
 
-def _errors(posterior: RegressionPosterior, sample: Sample) -> Floats:
+def _errors(posterior: RegressionPosterior, sample: ShownRows) -> Floats:
     return target_values(sample.target)[:, 0] - posterior.mean(sample.table)

@@ -26,4 +26,4 @@ def prior_of(model: Regression, position: int) -> tuple[str, StudentMixture | No
     if coefficients.learned is None or position == len(posterior.slopes):
         return "flat", None
     scales = coefficients.learned.variance[None] * coefficients.learned.precision[position] ** 2
-    return "learned", StudentMixture(coefficients.weights, 0 * scales, scales, coefficients.freedom)
+    return "learned", StudentMixture(coefficients.weights, 0 * scales, scales, coefficients.dof)

@@ -3,16 +3,16 @@
 import os
 from typing import Any
 
-from suffice.data.files.atomic import replacing
 from suffice.data.source import Source
 from suffice.decisions import Costs
 from suffice.errors import DataError
-from suffice.models.networks.asking.compiled import Values
-from suffice.models.networks.asking.model import GraphicalModel
+from suffice.models.networks.queries.compiled import Values
+from suffice.models.networks.queries.model import GraphicalModel
 from suffice.models.supervised import Supervised
 from suffice.plots.inputs import model_of, source_of
 from suffice.report.graphical import graphical_page
 from suffice.report.supervised import supervised_page
+from suffice.safe_write import replacing
 
 
 def write_report(

@@ -12,12 +12,12 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.data.source import Source
 from suffice.errors import DataError, TooLarge
-from suffice.evaluation.tally import Tally
+from suffice.evaluation.results import ScoreSums
 from suffice.models.networks import BayesianNetwork
 from suffice.models.networks.answers import Distribution, Marginals
-from suffice.models.networks.asking.compiled import Values
-from suffice.models.networks.asking.rows import Rows, over_rows
 from suffice.models.networks.mixtures import Mixture
+from suffice.models.networks.queries.compiled import Values
+from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.plots import cards, graphs
 from suffice.plots.diagram import Diagram
 from suffice.report import scores
@@ -125,7 +125,7 @@ def _scored(model: Any, source: Source) -> Section:
     return Section(scores.HEADING, remarks, [Listing("Scores", columns)])
 
 
-def _tally(marginals: Marginals, rows: Rows) -> Tally:
+def _tally(marginals: Marginals, rows: Rows) -> ScoreSums:
     """Sums over the possible rows of their log probability: jointly, and variable by variable."""
     joint = rows.log_totals() if len(rows.batch.table) else np.empty(0)
     possible = joint > -np.inf
@@ -137,7 +137,7 @@ def _tally(marginals: Marginals, rows: Rows) -> Tally:
         else:
             chances = _densities(marginals[name], numbers[:, variable.number])
         apart += np.log(chances.clip(min=1e-300)).sum()
-    return Tally(
+    return ScoreSums(
         rows=len(joint), possible=int(possible.sum()), joint=joint[possible].sum(), apart=apart
     )
 

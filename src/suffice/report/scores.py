@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from suffice.data.source import Source
 from suffice.decisions import Costs
 from suffice.errors import DataError
-from suffice.evaluation.tally import Evaluation
+from suffice.evaluation.results import Evaluation
 from suffice.evaluation.validation import cross_validate, score
 from suffice.models.supervised import Supervised
 from suffice.report.page import Listing, Section

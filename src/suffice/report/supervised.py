@@ -14,7 +14,7 @@ from suffice.models.supervised import Supervised
 from suffice.plots.beliefs import stated_first
 from suffice.plots.classes import plane_columns
 from suffice.plots.conditionals import telling_columns
-from suffice.plots.inputs import Sample, sample_of
+from suffice.plots.inputs import ShownRows, sample_of
 from suffice.plots.predictions import influential_columns
 from suffice.report import scores
 from suffice.report.page import Listing, Page, Picture, Section
@@ -58,7 +58,7 @@ def supervised_page(
 
 
 def _score_parts(
-    model: Supervised[Any], found: scores.Scores, sample: Sample, level: float
+    model: Supervised[Any], found: scores.Scores, sample: ShownRows, level: float
 ) -> Iterator[Picture | Listing]:
     if isinstance(model, Regression):
         yield picture("Honest intervals follow the diagonal.", plots.coverage, found.main)
@@ -80,7 +80,7 @@ def _score_parts(
 
 
 def _regression_pictures(
-    model: Regression, sample: Sample | None, level: float
+    model: Regression, sample: ShownRows | None, level: float
 ) -> Iterator[Picture]:
     names = model.posterior.term_names
     if not names:
@@ -102,7 +102,7 @@ def _regression_pictures(
 
 
 def _classifier_pictures(
-    model: Classifier, sample: Sample | None, costs: Costs | None
+    model: Classifier, sample: ShownRows | None, costs: Costs | None
 ) -> Iterator[Picture]:
     columns = telling_columns(model)
     has_plane = len(plane_columns(model)) > 1

@@ -9,7 +9,7 @@ import numpy as np
 from suffice.arrays import Floats, Integers
 from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
-from suffice.data.categories import Categories
+from suffice.data.levels import Categories
 from suffice.data.table import row_major
 from suffice.statistics.labels import (
     Labels,

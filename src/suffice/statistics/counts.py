@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.data.categories import Categories
+from suffice.data.levels import Categories
 from suffice.errors import TooLarge
 from suffice.statistics.labels import Labels, relabelled, remainder, require_shape, union
 

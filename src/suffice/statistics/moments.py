@@ -10,8 +10,8 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.data.table import Sparse
 from suffice.errors import DataError, TooLarge
-from suffice.statistics.blocks import centred, in_one_pass, nonzero_weights
 from suffice.statistics.centred import CentredRows
+from suffice.statistics.cross_product import centred, in_one_pass, nonzero_weights
 from suffice.statistics.labels import (
     Labels,
     relabelled,

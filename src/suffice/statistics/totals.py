@@ -7,7 +7,7 @@ import numpy as np
 from suffice.arrays import Array, Floats, Integers
 from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
-from suffice.data.categories import Categories
+from suffice.data.levels import Categories
 from suffice.data.table import Sparse
 from suffice.statistics.counts import Counts, require_room
 from suffice.statistics.labels import Labels

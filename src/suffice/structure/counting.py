@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     number: int
 
 
-def cells_of(codes: Integers, sizes: Integers, variables: list[int]) -> Cells:
+def settings_of(codes: Integers, sizes: Integers, variables: list[int]) -> Cells:
     """There are never many more cells than rows, however many joint states there could be."""
     rows = codes.shape[1]
     of_row, count = np.zeros(rows, dtype=np.uint32), 1

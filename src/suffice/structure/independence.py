@@ -9,8 +9,8 @@ from suffice.arrays import Floats, Integers
 from suffice.data.names import find_names
 from suffice.data.variables import variable_types
 from suffice.errors import DataError, TooLarge, note
-from suffice.graph.dag import Names, as_names
-from suffice.structure.counting import cells_of
+from suffice.graph.dag import OneOrMany, as_names
+from suffice.structure.counting import settings_of
 from suffice.structure.observations import Observations, whole_table
 
 _MOST_STATES = 200
@@ -29,7 +29,7 @@ class IndependenceTest:
     """Those with no blank in any of the columns."""
 
 
-def independence_test(data: Any, a: str, b: str, given: Names = ()) -> IndependenceTest:
+def independence_test(data: Any, a: str, b: str, given: OneOrMany = ()) -> IndependenceTest:
     """Test whether column `a` says anything about `b` once the columns `given` are known.
 
     Within each setting of the discrete `given`, both are regressed on the continuous `given` (a
@@ -49,20 +49,20 @@ def independence_test(data: Any, a: str, b: str, given: Names = ()) -> Independe
         raise DataError("Every row has a blank in one of these columns.")
     first, second, *others = map(rows.names.index, names)
     discrete, continuous = rows.split(others)
-    cells = cells_of(rows.codes, rows.sizes, discrete).of_row
+    cells = settings_of(rows.codes, rows.sizes, discrete).of_row
     design = np.column_stack([np.ones(rows.rows), rows.numbers[continuous].T])
     order = cells.argsort(kind="stable")
-    statistic, freedom = 0.0, 0
+    statistic, dof = 0.0, 0
     for group in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
         known = _basis(design[group])
         if (spare := len(group) - known.shape[1]) > 1:
             left, right = (_unexplained(rows, v, group, known) for v in (first, second))
             statistic += spare * float(((left.T @ right) ** 2).sum())
-            freedom += left.shape[1] * right.shape[1]
-    if not freedom:
+            dof += left.shape[1] * right.shape[1]
+    if not dof:
         note(f"{a!r} and {b!r} never both vary while the given columns stay the same.")
-    p_value = float(chdtrc(freedom, statistic)) if freedom else 1.0
-    return IndependenceTest(p_value, statistic, freedom, rows.rows)
+    p_value = float(chdtrc(dof, statistic)) if dof else 1.0
+    return IndependenceTest(p_value, statistic, dof, rows.rows)
 
 
 def _unexplained(rows: Observations, variable: int, group: Integers, known: Floats) -> Floats:

@@ -17,7 +17,7 @@ from suffice.graph.dag import Dag
 from suffice.graph.equivalence import Edge
 from suffice.structure.constraints import Constraints
 from suffice.structure.observations import Observations, whole_table
-from suffice.structure.problem import Method, Problem
+from suffice.structure.problem import Method, SearchProblem
 from suffice.structure.progress import Progress, progress_bar
 from suffice.structure.scores import Score, ScoreName, Scorer
 
@@ -50,7 +50,9 @@ def learn_structure(
     """
     with progress_bar("Learning the structure", "steps", progress) as bar:
         clock = Progress(time_budget, bar)
-        problem = Problem.of(data, required, forbidden, max_parents, score, method, target, columns)
+        problem = SearchProblem.of(
+            data, required, forbidden, max_parents, score, method, target, columns
+        )
         parents = problem.solve(clock).parents
     if clock.ran_out:
         note(f"The search used its {time_budget:g} s. This is the best graph that it had found.")
@@ -74,7 +76,7 @@ def score_structure(dag: Dag | Iterable[Edge], data: Any, score: ScoreName = "ba
     parents = Constraints.of(rows, given, (), None).required
     if rows.blank.any():
         free = Constraints.of(rows, Dag(), (), None)
-        rows = Problem(rows, rows.names, free, [], scoring).solve(Progress()).filled
+        rows = SearchProblem(rows, rows.names, free, [], scoring).solve(Progress()).filled
     scorer = Scorer(rows, scoring)
     return float(sum(scorer.family(*family) for family in enumerate(parents)))
 
@@ -102,7 +104,9 @@ def edge_confidence(
 
     if resamples < 1:
         raise DataError(f"resamples must be 1 or more, not {resamples!r}.")
-    problem = Problem.of(data, required, forbidden, max_parents, score, method, target, columns)
+    problem = SearchProblem.of(
+        data, required, forbidden, max_parents, score, method, target, columns
+    )
     chance, rows = np.random.default_rng(random_state), problem.data.rows
     arrows: Counter[Edge] = Counter()
     lines: Counter[Edge] = Counter()

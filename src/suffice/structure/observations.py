@@ -9,10 +9,10 @@ import numpy as np
 
 from suffice.arrays import Array, Booleans, Floats, Integers
 from suffice.compute.threads import thread_map
-from suffice.data.categories import BLANK
+from suffice.data.adapters import is_from
 from suffice.data.columns import Coded, Column, holds
 from suffice.data.frames import as_table, stacked
-from suffice.data.intake import is_from
+from suffice.data.levels import BLANK
 from suffice.data.source import Source
 from suffice.data.table import ColumnTable, Names, Table
 from suffice.data.variables import VariableType

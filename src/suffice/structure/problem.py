@@ -29,14 +29,14 @@ _FILLINGS = 8
 _DRAWS_A_FILLING = 4
 
 
-class Solution(NamedTuple):
+class SearchResult(NamedTuple):
     parents: list[Set]
     filled: Observations
     """The rows that gave this graph, with a draw in each blank."""
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SearchProblem:
     data: Observations
     nodes: Names
     """In the order of the table's columns."""
@@ -90,12 +90,14 @@ class Problem:
         position = rows.names.index(targets[0]) if targets else None
         return cls(rows, tuple(variables.types), constraints, known, scoring, method, position)
 
-    def solve(self, progress: Progress) -> Solution:
+    def solve(self, progress: Progress) -> SearchResult:
         """With blanks, take turns to search and to draw the blanks from the graph found."""
         if not self.data.blank.any():
-            return Solution(self._search(self.data, self.constraints.order, progress)[0], self.data)
+            return SearchResult(
+                self._search(self.data, self.constraints.order, progress)[0], self.data
+            )
         filling, order = Filling(self.data), self.constraints.order
-        best: Solution | None = None
+        best: SearchResult | None = None
         for turn in range(_FILLINGS):
             rows = filling.rows()
             parents, order = self._search(rows, order, progress)
@@ -103,7 +105,7 @@ class Problem:
                 break
             if self.method == "orders":
                 parents = [self._supported(rows, *family) for family in enumerate(parents)]
-            best = Solution(parents, rows)
+            best = SearchResult(parents, rows)
             for _ in range(_DRAWS_A_FILLING):
                 if turn + 1 < _FILLINGS and progress.proceed():
                     filling.redraw(parents)

@@ -99,12 +99,12 @@ def _step(rows: float, position: int, volume: float, bayesian: bool) -> tuple[fl
     """
     if not bayesian:
         return -rows / 2 * (math.log(2 * math.pi / rows) + 1), rows / 2
-    freedom = SPARE_FREEDOM + position
+    dof = SPARE_FREEDOM + position
     constant = (
-        math.lgamma((rows + freedom) / 2)
-        - math.lgamma(freedom / 2)
+        math.lgamma((rows + dof) / 2)
+        - math.lgamma(dof / 2)
         + math.log(MEAN_ROWS / (rows + MEAN_ROWS)) / 2
         - rows / 2 * math.log(math.pi)
-        + (freedom + position - 1) / 2 * math.log(PRIOR_SCATTER)
+        + (dof + position - 1) / 2 * math.log(PRIOR_SCATTER)
     )
-    return constant - volume / 2, (rows + freedom) / 2
+    return constant - volume / 2, (rows + dof) / 2

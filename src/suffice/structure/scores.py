@@ -12,7 +12,13 @@ import numpy as np
 
 from suffice.arrays import Floats
 from suffice.errors import unknown
-from suffice.structure.counting import MOST_PACKED_STATES, Cells, Indicators, cell_score, cells_of
+from suffice.structure.counting import (
+    MOST_PACKED_STATES,
+    Cells,
+    Indicators,
+    cell_score,
+    settings_of,
+)
 from suffice.structure.observations import Observations
 from suffice.structure.scatter import cell_moments, gaussian_scores
 from suffice.structure.sets import Set, members
@@ -151,7 +157,7 @@ class Scorer:
         return moments
 
     def _cells(self, discrete: list[int]) -> Cells:
-        return cells_of(self.data.codes, self.data.sizes, discrete)
+        return settings_of(self.data.codes, self.data.sizes, discrete)
 
     def _states(self, discrete: list[int]) -> float:
         return float(min(math.prod([self._sizes[v] for v in discrete]), _MOST_JOINT_STATES))

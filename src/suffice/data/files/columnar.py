@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from suffice.data.files import limits
-from suffice.data.files.source import Chunk, Shortcut, Source
+from suffice.data.files.source import Chunk, RawTable, Shortcut
 from suffice.data.names import tidy
 
 _CELLS_A_CHUNK = 2_000_000
 _MOST_ROWS = 100_000
 
 
-class ColumnarFile(Source):
+class ColumnarFile(RawTable):
     typed, semicolons = True, False
 
     def __init__(self, table: pl.LazyFrame) -> None:

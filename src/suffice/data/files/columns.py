@@ -20,7 +20,7 @@ from suffice.data.files.numbers import (
     written_numbers,
 )
 from suffice.data.files.options import ReadOptions, option
-from suffice.data.files.source import Chunk, Source
+from suffice.data.files.source import Chunk, RawTable
 from suffice.errors import DataError
 
 _Habit = TypeVar("_Habit", str, bool)
@@ -38,7 +38,7 @@ _NARROWEST_FIRST = (pl.Null, pl.Int64, pl.Float64, pl.Date, pl.Datetime("us"))
 class Surroundings:
     """The chunk that some cells come from."""
 
-    source: Source
+    source: RawTable
     chunk: Chunk
     is_first: bool
 
@@ -49,7 +49,7 @@ class Surroundings:
         return pl.concat(cells.cast(pl.String) for cells in sample).str.strip_chars()
 
 
-class Column:
+class TypedColumn:
     """Cleans one column, chunk after chunk, so that its types agree."""
 
     def __init__(self, kind: Kind | None, options: ReadOptions, drops_unit: bool) -> None:

@@ -8,16 +8,16 @@ from pathlib import Path
 import polars as pl
 
 from suffice.data.files.dialect import find_dialect
+from suffice.data.files.extent import find_layout
 from suffice.data.files.footers import footer_kind
-from suffice.data.files.layout import find_layout
 from suffice.data.files.options import ReadOptions
-from suffice.data.files.source import Chunk, Shortcut, Source
+from suffice.data.files.source import Chunk, RawTable, Shortcut
 from suffice.data.files.text import HEAD, open_text
 
 _HEAD_ROWS = 100
 
 
-class DelimitedFile(Source):
+class DelimitedFile(RawTable):
     typed = False
 
     def __init__(self, path: Path, options: ReadOptions, known: Collection[str]) -> None:

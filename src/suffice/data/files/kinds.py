@@ -6,10 +6,10 @@ import polars as pl
 
 from suffice.data.files.dates import look_like_dates
 from suffice.data.files.numbers import (
-    are_codes,
     plain_numbers,
     shown_mark,
     unit_of,
+    would_lose_digits,
     written_numbers,
 )
 
@@ -22,7 +22,7 @@ _HEAD = 100
 def kind_of_texts(texts: pl.Series) -> Kind:
     """The kind that these texts, none blank, are meant to be: a few strays do not change it."""
     if not plain_numbers(texts).has_nulls():
-        return "category" if are_codes(texts.head(_HEAD).to_list()) else "number"
+        return "category" if would_lose_digits(texts.head(_HEAD).to_list()) else "number"
     if not texts.str.contains("[0-9]").any():
         truths = texts.str.to_lowercase().is_in(["true", "false"])
         return "boolean" if truths.all() else "category"

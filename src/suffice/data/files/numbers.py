@@ -68,7 +68,7 @@ def unit_of(text: str) -> str | None:
     return found[1] if found else None
 
 
-def are_codes(texts: list[str]) -> bool:
+def would_lose_digits(texts: list[str]) -> bool:
     """Whether these are digits that a number would lose some of: 00501, or 20 in a row."""
     lossy = any((text[0] == "0" and len(text) > 2) or len(text) > 19 for text in texts)
     return lossy and all(map(str.isdigit, texts))

@@ -14,14 +14,14 @@ from typing import NamedTuple
 import polars as pl
 
 from suffice.data.files.columnar import ColumnarFile
-from suffice.data.files.columns import Column, Surroundings
+from suffice.data.files.columns import Surroundings, TypedColumn
 from suffice.data.files.delimited import DelimitedFile
 from suffice.data.files.footers import ends_in_sums, footer_error
 from suffice.data.files.kinds import Kind
 from suffice.data.files.options import ReadOptions, option
 from suffice.data.files.paths import STANDARD_INPUT, Paths, expand, is_stream, spool
 from suffice.data.files.records import RecordFile
-from suffice.data.files.source import Shortcut, Source, table
+from suffice.data.files.source import RawTable, Shortcut, table
 from suffice.data.files.text import open_text
 from suffice.data.names import find_names, match_names
 from suffice.errors import DataError, TooLarge, listed
@@ -76,7 +76,7 @@ class TableFiles:
         return _numbered(self._first.names)
 
     @cached_property
-    def _first(self) -> Source:
+    def _first(self) -> RawTable:
         known = [*self._types, *(self._columns or ()), *self._ignore]
         with _naming(self.paths[0]):
             return self._open(self.paths[0], known)
@@ -100,7 +100,7 @@ class TableFiles:
             done += size
 
     def _frames(
-        self, source: Source, columns: dict[str, Column]
+        self, source: RawTable, columns: dict[str, TypedColumn]
     ) -> Iterator[tuple[pl.DataFrame, float]]:
         positions = self._positions(source, columns)
         for name, column in columns.items():
@@ -131,7 +131,7 @@ class TableFiles:
             chosen -= {name for name in chosen if spellings[name] in ignored}
         return [name for name in self.names if name in chosen]
 
-    def _fresh_columns(self) -> dict[str, Column]:
+    def _fresh_columns(self) -> dict[str, TypedColumn]:
         options = self._options
         numbers = find_names(options.as_number, self.names)
         kinds: dict[str, Kind] = dict.fromkeys(find_names(options.as_text, self.names), "category")
@@ -143,11 +143,11 @@ class TableFiles:
             for name, found in match_names(self._not_blank, self.names).items()
         }
         return {
-            name: Column(kinds.get(name), own.get(name, options), name in numbers)
+            name: TypedColumn(kinds.get(name), own.get(name, options), name in numbers)
             for name in self._wanted()
         }
 
-    def _positions(self, source: Source, wanted: Collection[str]) -> dict[str, int]:
+    def _positions(self, source: RawTable, wanted: Collection[str]) -> dict[str, int]:
         positions = {name: index for index, name in enumerate(_numbered(source.names))}
         found = match_names(wanted, positions)
         if missing := [name for name in wanted if name not in found]:
@@ -162,7 +162,7 @@ class TableFiles:
                 )
         return {name: positions[found[name]] for name in wanted}
 
-    def _open(self, path: Path, known: Collection[str]) -> Source:
+    def _open(self, path: Path, known: Collection[str]) -> RawTable:
         """The file in the format that its first bytes show, whatever its extension."""
         path = self._copies.get(path, path)
         with path.open("rb") as file:
@@ -184,7 +184,7 @@ class TableFiles:
         return DelimitedFile(path, self._options, known)
 
 
-def _shortcut(columns: dict[str, Column]) -> Shortcut:
+def _shortcut(columns: dict[str, TypedColumn]) -> Shortcut:
     numbers = {name: column.plain_dtype for name, column in columns.items() if column.plain_dtype}
     met = set().union(*(column.blanks_met for column in columns.values()))
     # The parser's spellings of a blank apply to every column.

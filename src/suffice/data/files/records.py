@@ -10,7 +10,7 @@ import polars as pl
 
 from suffice.data.files import limits
 from suffice.data.files.options import ReadOptions
-from suffice.data.files.source import Chunk, Shortcut, Source, table
+from suffice.data.files.source import Chunk, RawTable, Shortcut, table
 from suffice.data.files.text import open_text
 from suffice.data.names import tidy
 from suffice.errors import DataError
@@ -19,7 +19,7 @@ from suffice.errors import DataError
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 
 
-class RecordFile(Source):
+class RecordFile(RawTable):
     typed = semicolons = False
 
     def __init__(self, path: Path, options: ReadOptions) -> None:

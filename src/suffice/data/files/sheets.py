@@ -8,10 +8,10 @@ import fastexcel
 import polars as pl
 
 from suffice.data.files import limits
-from suffice.data.files.layout import find_layout
+from suffice.data.files.extent import find_layout
 from suffice.data.files.options import ReadOptions, option
 from suffice.data.files.rows import Row
-from suffice.data.files.source import Chunk, Shortcut, Source
+from suffice.data.files.source import Chunk, RawTable, Shortcut
 from suffice.data.names import match_names
 from suffice.errors import DataError, listed, note, unknown
 
@@ -20,7 +20,7 @@ _CELLS_A_CHUNK = 500_000
 _FILLED_CELL = r' r="[A-Z]{1,7}[0-9]{1,18}"(?:[^>]*[^/>])?>'
 
 
-class SheetFile(Source):
+class SheetFile(RawTable):
     typed = semicolons = False
 
     def __init__(self, path: Path, options: ReadOptions, known: Collection[str]) -> None:

@@ -28,7 +28,7 @@ class Shortcut(NamedTuple):
     blanks: list[str]
 
 
-class Source(Protocol):
+class RawTable(Protocol):
     names: list[str]
     """As the file spells them, so a name may repeat."""
     typed: bool

@@ -12,8 +12,8 @@ from typing import Any
 
 import polars as pl
 
-from suffice.data.files.atomic import replacing
 from suffice.errors import DataError
+from suffice.safe_write import replacing
 
 Frames = Iterable[pl.DataFrame]
 

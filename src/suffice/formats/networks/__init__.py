@@ -9,9 +9,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from suffice.data.files.atomic import replacing
 from suffice.data.files.limits import check_limit
 from suffice.errors import DataError, TooLarge
+from suffice.safe_write import replacing
 
 if TYPE_CHECKING:
     from suffice.models.networks import BayesianNetwork, FactorGraph

@@ -25,7 +25,7 @@ class Blocks:
             self._strings[mark] = found[0][1:-1]
         return f" {mark} " + "\n" * found[0].count("\n")
 
-    def spelled(self, word: str) -> str:
+    def legal_names(self, word: str) -> str:
         """The string that a mark stands for, or else the word itself."""
         return self._strings.get(word, word)
 

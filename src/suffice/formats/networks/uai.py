@@ -8,7 +8,7 @@ from math import prod
 from suffice.arrays import Floats
 from suffice.data.files.limits import check_limit
 from suffice.errors import DataError, TooLarge, note
-from suffice.formats.networks.reading import MOST_VARIABLES, from_agrum, numbers
+from suffice.formats.networks.parsing import MOST_VARIABLES, from_agrum, numbers
 from suffice.formats.networks.writing import rows_of
 from suffice.models.networks import BayesianNetwork, DiscreteNode, Factor, FactorGraph, GaussianNode
 from suffice.models.networks.nodes import MOST_PARENTS, checked_numbers, table_shape

@@ -22,7 +22,7 @@ def discrete_nodes(network: BayesianNetwork, form: str) -> list[DiscreteNode]:
     return nodes  # type: ignore[return-value]
 
 
-def spelled(names: Iterable[object], form: str, forbidden: str) -> list[str]:
+def legal_names(names: Iterable[object], form: str, forbidden: str) -> list[str]:
     """As text, unless the pattern `forbidden` is found in one, or two would look the same."""
     texts = list(map(str, names))
     for text in texts:

@@ -9,8 +9,8 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.errors import DataError, unknown
 from suffice.formats.networks.equations import parse_equation, slope_terms
-from suffice.formats.networks.reading import Draft, at_line, from_agrum, not_modelled, shaped
-from suffice.formats.networks.writing import REAL_NAME, identifiers, rows_of, spelled
+from suffice.formats.networks.parsing import Draft, at_line, from_agrum, not_modelled, shaped
+from suffice.formats.networks.writing import REAL_NAME, identifiers, legal_names, rows_of
 from suffice.formats.networks.xml_tree import NOT_XML, Element
 from suffice.graph.dag import Dag
 from suffice.models.networks import BayesianNetwork, DiscreteNode, GaussianNode
@@ -96,13 +96,13 @@ _TABLES = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _noisy_ma
 
 def write(network: BayesianNetwork) -> Iterator[str]:
     nodes = network.nodes
-    names = identifiers(spelled(network.variables, "XDSL", NOT_XML), ["Normal"])
+    names = identifiers(legal_names(network.variables, "XDSL", NOT_XML), ["Normal"])
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="unknown">\n<nodes>'
     for node in (nodes[name] for name in network.dag.order):  # GeNIe needs parents first.
         tag, word = "cpt" if isinstance(node, DiscreteNode) else "equation", names[node.name]
         yield f'<{tag} id="{word}">'
         if isinstance(node, DiscreteNode):
-            for state in spelled(node.states, "XDSL", NOT_XML):
+            for state in legal_names(node.states, "XDSL", NOT_XML):
                 yield f"  <state id={quoteattr(state)} />"
         if node.parents:
             yield f"  <parents>{' '.join(names[parent] for parent in node.parents)}</parents>"

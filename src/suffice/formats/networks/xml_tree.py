@@ -10,7 +10,7 @@ from xml.parsers import expat
 from suffice.arrays import Floats
 from suffice.data.files.limits import check_limit
 from suffice.errors import DataError
-from suffice.formats.networks.reading import numbers
+from suffice.formats.networks.parsing import numbers
 
 MOST_DEPTH = 100
 MOST_ELEMENTS = 5_000_000

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
 from suffice.errors import DataError
-from suffice.formats.networks.reading import Draft, at_line, not_modelled, shaped, state_slowest
-from suffice.formats.networks.writing import discrete_nodes, rows_of, spelled
+from suffice.formats.networks.parsing import Draft, at_line, not_modelled, shaped, state_slowest
+from suffice.formats.networks.writing import discrete_nodes, legal_names, rows_of
 from suffice.formats.networks.xml_tree import NOT_XML, Element
 from suffice.models.networks import BayesianNetwork
 
@@ -52,5 +52,5 @@ def write(network: BayesianNetwork) -> Iterator[str]:
 
 
 def _elements(tag: str, *names: object) -> list[str]:
-    texts = spelled(names, "XMLBIF", rf"{NOT_XML}|^\s|\s$")
+    texts = legal_names(names, "XMLBIF", rf"{NOT_XML}|^\s|\s$")
     return [f"  <{tag}>{escape(text)}</{tag}>" for text in texts]

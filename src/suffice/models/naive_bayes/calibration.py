@@ -23,7 +23,7 @@ _ROWS_A_WEIGHT = 12
 _LEAST = 1e-9  # Not zero, so that what is impossible stays impossible.
 
 
-class Scores(NamedTuple):
+class LabelledScores(NamedTuple):
     terms: Labels
     evidence: Floats
     """(terms, classes, rows) finite log-likelihoods."""
@@ -63,7 +63,7 @@ class Calibration:
             self, terms=terms, curvature=curvature, pull=relabelled(self.pull, self.terms, terms)
         )
 
-    def including(self, scores: Scores) -> Calibration:
+    def including(self, scores: LabelledScores) -> Calibration:
         """With the loss of these rows added, by Newton's method."""
         past = self.over(scores.terms)
         curvature, pull = replace(past, rows=past.rows + scores.weights.sum())._with_prior()
@@ -108,7 +108,7 @@ class Calibration:
 
 
 class _LogLoss:
-    def __init__(self, scores: Scores) -> None:
+    def __init__(self, scores: LabelledScores) -> None:
         self._scores, self._rows = scores, np.arange(len(scores.classes))
         self._flat = scores.evidence.reshape(len(scores.terms), -1)
         self._own = scores.evidence[:, scores.classes, self._rows]

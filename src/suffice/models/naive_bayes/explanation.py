@@ -10,7 +10,11 @@ import polars as pl
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Table
 from suffice.errors import DataError, unknown
-from suffice.models.naive_bayes.likelihoods.bags import Bag, Presence, canonical
+from suffice.models.naive_bayes.likelihoods.multinomial import (
+    BernoulliLikelihood,
+    MultinomialLikelihood,
+    canonical,
+)
 from suffice.models.naive_bayes.posterior import ClassPosterior
 
 HEADINGS = ("class", "against", "log_odds", "prior")
@@ -58,13 +62,13 @@ def _explain(posterior: ClassPosterior, table: Table, label: Any) -> pl.DataFram
     words: dict[str, pl.Series] = {}
     with np.errstate(invalid="ignore"):
         for likelihood, weights in zip(
-            posterior.reading.likelihoods, posterior.weights, strict=True
+            posterior.conditionals.likelihoods, posterior.weights, strict=True
         ):
             each = likelihood.each(table)
             gaps = weights[:, None] * (each[:, rows, chosen] - each[:, rows, rival])
             for (name, _), gap in zip(likelihood.terms, gaps, strict=True):
                 sums[name] = sums.get(name, 0) + gap
-            if isinstance(likelihood, Bag | Presence):
+            if isinstance(likelihood, MultinomialLikelihood | BernoulliLikelihood):
                 words[likelihood.name] = _words(likelihood, table, weights[0], chosen, rival)
 
     names = pl.Series(classes, strict=False)
@@ -73,7 +77,7 @@ def _explain(posterior: ClassPosterior, table: Table, label: Any) -> pl.DataFram
     columns: dict[str, Any] = dict(
         zip(HEADINGS, (names.gather(chosen), names.gather(rival), log_odds, prior), strict=True)
     )
-    schema = posterior.reading.schema
+    schema = posterior.conditionals.schema
     for name in dict.fromkeys([*(name for name in schema.names if name in sums), *sums]):
         heading = f"{name} (column)" if name in columns else name
         columns[heading] = sums[name]
@@ -83,7 +87,11 @@ def _explain(posterior: ClassPosterior, table: Table, label: Any) -> pl.DataFram
 
 
 def _words(
-    bag: Bag | Presence, table: Table, weight: float, chosen: Integers, rival: Integers
+    bag: MultinomialLikelihood | BernoulliLikelihood,
+    table: Table,
+    weight: float,
+    chosen: Integers,
+    rival: Integers,
 ) -> pl.Series:
     """For each row, a list of {word, contribution} with the largest first."""
     matrix = canonical(bag.matrix(table))

@@ -19,10 +19,10 @@ from suffice.data.table import Table
 from suffice.errors import DataError, listed, unknown
 from suffice.fitting.map_merge import summarise
 from suffice.models.naive_bayes.calibration import Calibration
-from suffice.models.naive_bayes.copies import copies_of
-from suffice.models.naive_bayes.likelihoods.rates import checked_events
+from suffice.models.naive_bayes.conditionals import ClassConditionals
+from suffice.models.naive_bayes.duplicates import copies_of
+from suffice.models.naive_bayes.likelihoods.poisson import checked_events
 from suffice.models.naive_bayes.posterior import ClassPosterior
-from suffice.models.naive_bayes.reading import Reading
 from suffice.models.naive_bayes.settings import ClassifierSettings
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.models.naive_bayes.summarising import summarised
@@ -41,23 +41,26 @@ class Classifier(Supervised[ClassStatistics]):
     batch_cells = 1 << 22
 
     @cached_property
-    def reading(self) -> Reading:
+    def conditionals(self) -> ClassConditionals:
         summary = self.settled
         copies = self.calibration.copies if self.calibration else 1
         statistics = summary.statistics if copies == 1 else summary.statistics.scaled(1 / copies)
-        return Reading(summary.schema, statistics, self.settings, summary.rows)
+        return ClassConditionals(summary.schema, statistics, self.settings, summary.rows)
 
     @cached_property
     def posterior(self) -> ClassPosterior:
-        return ClassPosterior(self.reading, self.calibration)
+        return ClassPosterior(self.conditionals, self.calibration)
 
     def statistics_of(self, batch: Batch, schema: Schema) -> ClassStatistics:
-        layout = self.settings.layout(schema)
-        if layout.numbers and "poisson" in (declared := self.settings.declared(schema)).values():
+        column_groups = self.settings.column_groups(schema)
+        if (
+            column_groups.numbers
+            and "poisson" in (declared := self.settings.declared(schema)).values()
+        ):
             checked_events(
-                batch.table, tuple(n for n in layout.numbers if declared.get(n) == "poisson")
+                batch.table, tuple(n for n in column_groups.numbers if declared.get(n) == "poisson")
             )
-        return summarised(batch, schema, layout, sampled=self.settings.calibrate)
+        return summarised(batch, schema, column_groups, sampled=self.settings.calibrate)
 
     def blank_targets(self, target: Table) -> Booleans | None:
         [name] = target.names
@@ -113,7 +116,9 @@ class Classifier(Supervised[ClassStatistics]):
     def __add__(self, other: Self) -> Self:
         model = super().__add__(other)
         if self.summary and other.summary:
-            layouts = (self.settings.layout(one.held.schema).bags.keys() for one in (self, other))
+            layouts = (
+                self.settings.column_groups(one.held.schema).bags.keys() for one in (self, other)
+            )
             if next(layouts) != next(layouts):
                 raise DataError("One model read a sparse matrix as counts, and the other did not.")
         if self.calibration and other.calibration:
@@ -122,7 +127,7 @@ class Classifier(Supervised[ClassStatistics]):
 
     def notes(self) -> list[str]:
         notes = super().notes()
-        if numbering := self.reading.row_numbers:
+        if numbering := self.conditionals.row_numbers:
             notes.append(f"Left out {listed(numbering)}: it only numbers the rows.")
         if (
             self.calibration
@@ -136,7 +141,7 @@ class Classifier(Supervised[ClassStatistics]):
         return notes
 
     def _idle_columns(self) -> tuple[str, ...]:
-        return super()._idle_columns() + self.reading.row_numbers
+        return super()._idle_columns() + self.conditionals.row_numbers
 
     def _faded(self, factor: float) -> Self:
         return replace(self, calibration=self.calibration and self.calibration.scaled(factor))
@@ -152,7 +157,7 @@ class Classifier(Supervised[ClassStatistics]):
         distinct = float(weights @ (1 / copies.clip(min=1)))
         calibration = (past or Calibration()) + Calibration(weight=rows.weight, distinct=distinct)
         model = replace(self, calibration=calibration)
-        posterior = ClassPosterior(model.reading, None)
+        posterior = ClassPosterior(model.conditionals, None)
         # A row that is its class's only one cannot be predicted from the rest.
         own = copies * learned
         weights *= self.held.statistics.classes.over(classes)[codes] > own + 1e-9
@@ -160,5 +165,5 @@ class Classifier(Supervised[ClassStatistics]):
             unit = calibration.copies
             scores = posterior.scores(sample.table, codes, weights / unit, own / unit)
             model = replace(model, calibration=calibration.including(scores))
-            vars(model)["reading"] = posterior.reading  # Spares reading it again.
+            vars(model)["conditionals"] = posterior.conditionals  # Spares reading it again.
         return model

@@ -13,10 +13,10 @@ import numpy as np
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Table
 from suffice.errors import DataError, ImpossibleEvidence, listed
-from suffice.models.naive_bayes.calibration import Calibration, Scores
-from suffice.models.naive_bayes.likelihoods.lookups import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import Own, Term
-from suffice.models.naive_bayes.reading import Reading
+from suffice.models.naive_bayes.calibration import Calibration, LabelledScores
+from suffice.models.naive_bayes.conditionals import ClassConditionals
+from suffice.models.naive_bayes.likelihoods.categorical import log_left
+from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
 from suffice.statistics.labels import Labels, positions
 
 # Past this many terms they share weights, as a sample of rows cannot pin down one for each.
@@ -25,16 +25,18 @@ _MOST_WEIGHTS, _SHARED_WEIGHTS = 256, 64
 
 @dataclass(frozen=True, eq=False)
 class ClassPosterior:
-    reading: Reading
+    conditionals: ClassConditionals
     calibration: Calibration | None
 
     @property
     def classes(self) -> Labels:
-        return self.reading.statistics.labels
+        return self.conditionals.statistics.labels
 
     @cached_property
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(term for likelihood in self.reading.likelihoods for term in likelihood.terms)
+    def terms(self) -> tuple[EvidenceTerm, ...]:
+        return tuple(
+            term for likelihood in self.conditionals.likelihoods for term in likelihood.terms
+        )
 
     @cached_property
     def weights(self) -> list[Floats]:
@@ -43,12 +45,12 @@ class ClassPosterior:
         weights = np.ones(len(slots))
         if self.calibration is not None and names:
             weights = self.calibration.over(names).weights[slots]
-        sizes = [len(likelihood.terms) for likelihood in self.reading.likelihoods]
+        sizes = [len(likelihood.terms) for likelihood in self.conditionals.likelihoods]
         return [weights[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
 
     @cached_property
     def log_prior(self) -> Floats:
-        settings, given = self.reading.settings, self.reading.settings.class_prior
+        settings, given = self.conditionals.settings, self.conditionals.settings.class_prior
         if isinstance(given, Mapping):
             settings.check_classes(self.classes)
             prior = np.array([given[label] for label in self.classes])
@@ -71,7 +73,7 @@ class ClassPosterior:
             return np.asfortranarray(np.vstack([self.joint(table.take(rows)) for rows in pieces]))
         joint = np.empty((len(table), len(self.log_prior)), order="F")
         joint[:] = self.log_prior
-        for likelihood, weights in zip(self.reading.likelihoods, self.weights, strict=True):
+        for likelihood, weights in zip(self.conditionals.likelihoods, self.weights, strict=True):
             joint += likelihood.total(table, weights)
         return joint
 
@@ -88,28 +90,32 @@ class ClassPosterior:
     def likeliest(self, table: Table) -> Integers:
         return self._log_odds(table).argmax(axis=1)
 
-    def scores(self, table: Table, classes: Integers, weights: Floats, own: Floats) -> Scores:
+    def scores(
+        self, table: Table, classes: Integers, weights: Floats, own: Floats
+    ) -> LabelledScores:
         """The evidence on labelled rows, each scored with `own` of its weight taken back."""
         names, slots = self._slots
         evidence = np.zeros((len(names), len(self.classes), len(table)))
         for rows in table.pieces(len(slots) * len(self.classes)):
             piece, start = table.take(rows), 0
-            for likelihood in self.reading.likelihoods:
-                each = likelihood.each(piece, Own(classes[rows], own[rows])).transpose(0, 2, 1)
-                if self.reading.settings.pseudo_count == 0:
+            for likelihood in self.conditionals.likelihoods:
+                each = likelihood.each(piece, LeaveOneOut(classes[rows], own[rows])).transpose(
+                    0, 2, 1
+                )
+                if self.conditionals.settings.pseudo_count == 0:
                     each = _without_impossibilities(each)
                 for slot, scores in zip(slots[start:], each, strict=False):
                     evidence[slot, :, rows] += scores
                 start += len(each)
         log_prior = np.log(self._class_sizes)[:, None] + np.zeros(len(table))
         log_prior[classes, np.arange(len(table))] += log_left(own, self._class_sizes[classes])
-        return Scores(names, evidence, log_prior, classes, weights)
+        return LabelledScores(names, evidence, log_prior, classes, weights)
 
     def _log_odds(self, table: Table) -> Floats:
         """Against each row's likeliest class."""
         joint = self.joint(table)
         best = joint.max(axis=1, keepdims=True)
-        if self.reading.settings.prior != "auto" and np.isinf(best).any():
+        if self.conditionals.settings.prior != "auto" and np.isinf(best).any():
             row = table.origin.describe(int(np.isinf(best).argmax()))
             raise ImpossibleEvidence(
                 f"Every class gives {row} probability zero. A prior above 0 avoids this."
@@ -119,8 +125,8 @@ class ClassPosterior:
 
     @cached_property
     def _class_sizes(self) -> Floats:
-        sizes = self.reading.statistics.classes.over(self.classes)
-        return sizes + 0.5 * (self.reading.settings.prior == "auto")
+        sizes = self.conditionals.statistics.classes.over(self.classes)
+        return sizes + 0.5 * (self.conditionals.settings.prior == "auto")
 
     @cached_property
     def _slots(self) -> tuple[Labels, Integers]:

@@ -19,7 +19,7 @@ BAGS = ("bernoulli", "counts", "complement")
 KINDS = ("gaussian", "binned", "categorical", "poisson", *BAGS, "text", "ignore")
 
 
-class Layout(NamedTuple):
+class ColumnGroups(NamedTuple):
     """The names of the columns, by what is kept of them."""
 
     numbers: Names
@@ -89,12 +89,12 @@ class ClassifierSettings:
                 types[name] = "number"
         return types
 
-    def layout(self, schema: Schema) -> Layout:
+    def column_groups(self, schema: Schema) -> ColumnGroups:
         kind = self.columns or ("counts" if schema.sparse else None)
         if isinstance(kind, str) and kind in BAGS:
-            return Layout((), (), (), (), {kind: schema.names})
+            return ColumnGroups((), (), (), (), {kind: schema.names})
         if kind == "gaussian":
-            return Layout(schema.names, (), (), (), {})
+            return ColumnGroups(schema.names, (), (), (), {})
         declared = self.declared(schema)
         number = "counts" if schema.sparse else "inferred"
         inferred = {"number": number, "date": number, "text": "text"}
@@ -108,7 +108,7 @@ class ClassifierSettings:
         def of(*wanted: str) -> Names:
             return tuple(name for name, kind in kinds.items() if kind in wanted)
 
-        return Layout(
+        return ColumnGroups(
             of("inferred", "gaussian", "binned", "poisson"),
             of("inferred", "binned"),
             of("categorical"),

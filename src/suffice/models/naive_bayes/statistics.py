@@ -13,7 +13,7 @@ import numpy as np
 from suffice.data.schema import Schema
 from suffice.data.words import split_words
 from suffice.errors import DataError, TooLarge, listed
-from suffice.models.naive_bayes.sample import Sample
+from suffice.models.naive_bayes.sample import CalibrationSample
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts
 from suffice.statistics.histograms import Histograms
@@ -36,7 +36,7 @@ class ClassStatistics:
     - ("bag", kind): `Counts` of the columns that form one matrix
     - ("blanks", ""), ("bag blanks", kind): `Counts` of the columns that have had any
     """
-    sample: Sample | None = None
+    sample: CalibrationSample | None = None
 
     @property
     def weight(self) -> float:

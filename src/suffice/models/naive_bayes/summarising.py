@@ -8,15 +8,15 @@ import numpy as np
 
 from suffice.arrays import Floats
 from suffice.data.batches import Batch
-from suffice.data.categories import Categories
 from suffice.data.coded import categorize_all
+from suffice.data.levels import Categories
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.data.words import split_words
 from suffice.errors import DataError
 from suffice.models.naive_bayes.matrices import bag_of
-from suffice.models.naive_bayes.sample import Sample
-from suffice.models.naive_bayes.settings import Layout
+from suffice.models.naive_bayes.sample import CalibrationSample
+from suffice.models.naive_bayes.settings import ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics, Parts, require_few
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts
@@ -24,7 +24,9 @@ from suffice.statistics.histograms import Histograms
 from suffice.statistics.totals import levels_by_group, totals_by_group
 
 
-def summarised(batch: Batch, schema: Schema, layout: Layout, sampled: bool) -> ClassStatistics:
+def summarised(
+    batch: Batch, schema: Schema, column_groups: ColumnGroups, sampled: bool
+) -> ClassStatistics:
     assert batch.target is not None
     table, weights, labels = batch.table, batch.weights, _class_labels(batch.target)
     classes = Counts.of([labels], weights)
@@ -33,24 +35,24 @@ def summarised(batch: Batch, schema: Schema, layout: Layout, sampled: bool) -> C
     parts: Parts = {}
     # For each column, each class's weight in cells that are not blank.
     filled: dict[str, Any] = dict.fromkeys(schema.columns("blank"), 0 * classes.values)
-    if layout.numbers:
-        parts |= _number_parts(table, layout, labels, weights)
-        held = parts["moments", ""].over(layout.numbers, labels.levels)[0]
+    if column_groups.numbers:
+        parts |= _number_parts(table, column_groups, labels, weights)
+        held = parts["moments", ""].over(column_groups.numbers, labels.levels)[0]
         gappy = (held < classes.values[:, None] * (1 - 1e-12)).any(axis=0)
-        filled |= {layout.numbers[at]: held[:, at] for at in np.flatnonzero(gappy)}
-    if layout.categories:
-        textual = [schema.type_of[name] == "category" for name in layout.categories]
-        codes, levels = categorize_all(table, layout.categories, textual)
+        filled |= {column_groups.numbers[at]: held[:, at] for at in np.flatnonzero(gappy)}
+    if column_groups.categories:
+        textual = [schema.type_of[name] == "category" for name in column_groups.categories]
+        codes, levels = categorize_all(table, column_groups.categories, textual)
         tables = levels_by_group(codes, levels, labels, weights)
-        for name, counts in zip(layout.categories, tables, strict=True):
+        for name, counts in zip(column_groups.categories, tables, strict=True):
             parts["levels", name], filled[name] = counts, counts.values.sum(axis=0)
-    for name in layout.texts:
+    for name in column_groups.texts:
         texts = table.texts(name)
         words = split_words(texts)
         parts["words", name] = totals_by_group(words.vocabulary, words.matrix(), labels, weights)
         written = np.array(list(map(bool, texts))) * (1.0 if weights is None else weights)
         filled[name] = np.bincount(labels.codes, written, len(labels.levels))
-    for kind, names in layout.bags.items():
+    for kind, names in column_groups.bags.items():
         matrix, gaps = bag_of(table, names, kind)
         parts["bag", kind] = totals_by_group(names, matrix, labels, weights)
         if gaps is not None:
@@ -59,7 +61,9 @@ def summarised(batch: Batch, schema: Schema, layout: Layout, sampled: bool) -> C
         blanks = classes.values - np.array(list(filled.values()))
         blanks[blanks < 1e-12 * classes.values] = 0
         parts["blanks", ""] = Counts((tuple(filled), labels.levels), blanks).occupied()
-    return ClassStatistics(classes, parts, Sample.of(table, labels, weights) if sampled else None)
+    return ClassStatistics(
+        classes, parts, CalibrationSample.of(table, labels, weights) if sampled else None
+    )
 
 
 def _class_labels(target: Table) -> Categories:
@@ -75,22 +79,24 @@ def _class_labels(target: Table) -> Categories:
 
 
 def _number_parts(
-    table: Table, layout: Layout, labels: Categories, weights: Floats | None
+    table: Table, column_groups: ColumnGroups, labels: Categories, weights: Floats | None
 ) -> Parts:
     moments, histograms = [], []
-    for rows in table.pieces(len(layout.numbers) * table.is_sparse):
+    for rows in table.pieces(len(column_groups.numbers) * table.is_sparse):
         piece, groups = table.take(rows), Categories(labels.codes[rows], labels.levels)
-        numbers = piece.numbers(layout.numbers)
+        numbers = piece.numbers(column_groups.numbers)
         amounts = None if weights is None else weights[rows]
-        moments.append(ColumnMoments.of(layout.numbers, numbers, groups, amounts))
+        moments.append(ColumnMoments.of(column_groups.numbers, numbers, groups, amounts))
         if not (finite := np.isfinite(moments[-1].values[2])).all():
-            piece.blanks(numbers, layout.numbers)
-            name = layout.numbers[finite.all(axis=0).argmin()]
+            piece.blanks(numbers, column_groups.numbers)
+            name = column_groups.numbers[finite.all(axis=0).argmin()]
             raise DataError(f"Column {name!r} holds numbers too large to square.")
-        if layout.binnable:
+        if column_groups.binnable:
             numbers = (
-                numbers if layout.binnable == layout.numbers else piece.numbers(layout.binnable)
+                numbers
+                if column_groups.binnable == column_groups.numbers
+                else piece.numbers(column_groups.binnable)
             )
-            histograms.append(Histograms.of(layout.binnable, numbers, groups, amounts))
+            histograms.append(Histograms.of(column_groups.binnable, numbers, groups, amounts))
     parts: Parts = {("moments", ""): moments, ("histograms", ""): histograms}
     return {key: reduce(add, pieces) for key, pieces in parts.items() if pieces}

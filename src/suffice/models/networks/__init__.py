@@ -5,7 +5,7 @@ from suffice.models.networks.factor_graph import FactorGraph
 from suffice.models.networks.mixtures import JointMixture, Mixture
 from suffice.models.networks.network import BayesianNetwork
 from suffice.models.networks.nodes import DiscreteNode, Factor, GaussianNode
-from suffice.models.networks.typed import Gaussian, NoisyOr
+from suffice.models.networks.tables import Gaussian, NoisyOr
 
 __all__ = [
     "BayesianNetwork",

@@ -14,7 +14,7 @@ from suffice.errors import DataError
 from suffice.models.networks.variables import Variable
 
 _MOST_ROWS_SHOWN = 80
-Rows = tuple[Sequence[str], Iterable[Sequence[object]]]
+HeaderAndRows = tuple[Sequence[str], Iterable[Sequence[object]]]
 
 
 class Shown:
@@ -22,7 +22,7 @@ class Shown:
 
     __slots__ = ()
 
-    def rows(self) -> Rows:
+    def rows(self) -> HeaderAndRows:
         """The table's header, and its rows."""
         raise NotImplementedError
 
@@ -32,7 +32,7 @@ class Shown:
     def _repr_html_(self) -> str:
         return html_table(*self._first_rows())
 
-    def _first_rows(self) -> Rows:
+    def _first_rows(self) -> HeaderAndRows:
         header, rows = self.rows()
         first = list(islice(rows, _MOST_ROWS_SHOWN + 1))
         if len(first) > _MOST_ROWS_SHOWN:
@@ -84,7 +84,7 @@ class Distribution(Shown, Mapping[Any, float]):
     def _columns(self) -> dict[str, Floats]:
         return {"probability": self.probabilities}
 
-    def rows(self) -> Rows:
+    def rows(self) -> HeaderAndRows:
         columns = self._columns()
         settings = product(*(map(str, variable.states) for variable in self._variables))
         numbers = zip(*(map(float, column.flat) for column in columns.values()), strict=True)
@@ -118,7 +118,7 @@ class Estimate(Distribution):
 class Marginals(Shown, dict[str, Any]):
     """`{variable: answer}`"""
 
-    def rows(self) -> Rows:
+    def rows(self) -> HeaderAndRows:
         lines = ((name, _line(answer)) for name, answer in self.items())
         return ["variable", "distribution"], lines
 

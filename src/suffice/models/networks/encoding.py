@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Integers
-from suffice.data.categories import BLANK, UNSEEN, Levels
 from suffice.data.columns import Coded, as_numbers, holds
+from suffice.data.levels import BLANK, UNSEEN, Levels
 from suffice.data.names import match_names
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, listed
 from suffice.inference.solver import Evidence
-from suffice.models.networks.asking.compiled import Compiled
+from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.variables import States, Variable, interval_edges
 
 _FEW_ROWS = 64

@@ -12,9 +12,6 @@ import numpy as np
 from suffice.display import Description
 from suffice.errors import DataError
 from suffice.graph.dag import Dag, as_names
-from suffice.models.networks.asking import exact
-from suffice.models.networks.asking.compiled import Compiled, Values
-from suffice.models.networks.asking.model import GraphicalModel
 from suffice.models.networks.description import describe_factors
 from suffice.models.networks.nodes import (
     Factor,
@@ -24,7 +21,10 @@ from suffice.models.networks.nodes import (
     states_of,
     table_shape,
 )
-from suffice.models.networks.typed import in_order, keyed_entries
+from suffice.models.networks.queries import exact
+from suffice.models.networks.queries.compiled import Compiled, Values
+from suffice.models.networks.queries.model import GraphicalModel
+from suffice.models.networks.tables import in_order, keyed_entries
 from suffice.models.networks.variables import States, Variable, checked_states
 
 

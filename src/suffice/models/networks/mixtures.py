@@ -11,7 +11,7 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.conjugate.student import checked_level
 from suffice.inference.gaussian import LOG_ROOT_TAU
-from suffice.models.networks.answers import Rows, Shown
+from suffice.models.networks.answers import HeaderAndRows, Shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +65,7 @@ class Mixture(Shown):
         densities = np.exp(-np.square(deviations) / 2 - LOG_ROOT_TAU) / self.sds[wide]
         return densities @ self.weights[wide]
 
-    def rows(self) -> Rows:
+    def rows(self) -> HeaderAndRows:
         row = (str(self.variable), self.mean, self.sd, *self.interval(0.9))
         return ["variable", "mean", "sd", "5%", "95%"], [row]
 
@@ -78,7 +78,7 @@ class MixtureEstimate(Mixture):
     """Of the mean."""
     effective_samples: float
 
-    def rows(self) -> Rows:
+    def rows(self) -> HeaderAndRows:
         header, [row] = super().rows()
         return [*header, "standard error"], [(*row, self.standard_error)]
 
@@ -110,7 +110,7 @@ class JointMixture(Shown):
     def sd(self) -> Floats:
         return np.sqrt(self.covariance.diagonal())
 
-    def rows(self) -> Rows:
+    def rows(self) -> HeaderAndRows:
         if self.states:
             return self._rows_by_state()
         names = list(map(str, self.variables))
@@ -118,7 +118,7 @@ class JointMixture(Shown):
         header = ["variable", "mean", "sd", *(f"cov({name})" for name in names)]
         return header, [(name, *row) for name, row in zip(names, numbers, strict=True)]
 
-    def _rows_by_state(self) -> Rows:
+    def _rows_by_state(self) -> HeaderAndRows:
         """Each setting of the discrete variables, with the continuous ones given it."""
         components = defaultdict(list)
         for at, setting in enumerate(zip(*self.states.values(), strict=True)):

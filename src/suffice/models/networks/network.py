@@ -15,16 +15,16 @@ from suffice.display import Description
 from suffice.errors import DataError, unknown
 from suffice.graph.dag import Dag
 from suffice.graph.equivalence import Edge
-from suffice.models.networks.asking import exact
-from suffice.models.networks.asking.compiled import Compiled, Values
-from suffice.models.networks.asking.model import GraphicalModel
 from suffice.models.networks.description import describe_network, node_table
 from suffice.models.networks.encoding import as_source
 from suffice.models.networks.factor_graph import FactorGraph, FactorGraphState
 from suffice.models.networks.learning.settings import NetworkSettings
 from suffice.models.networks.nodes import Node, checked_node, states_of
+from suffice.models.networks.queries import exact
+from suffice.models.networks.queries.compiled import Compiled, Values
+from suffice.models.networks.queries.model import GraphicalModel
 from suffice.models.networks.state import NetworkState
-from suffice.models.networks.typed import typed_nodes
+from suffice.models.networks.tables import typed_nodes
 from suffice.models.networks.variables import checked_states
 
 if TYPE_CHECKING:

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.categories import near_twins
+from suffice.data.levels import near_twins
 from suffice.data.source import Source
 from suffice.errors import DataError, listed, note
 from suffice.fitting.map_merge import summarise
 from suffice.graph.dag import Dag
 from suffice.graph.equivalence import Edge
-from suffice.models.networks.asking.compiled import Compiled
 from suffice.models.networks.encoding import read_for
 from suffice.models.networks.learning.em import Completion, complete
 from suffice.models.networks.learning.families import weight_of
@@ -25,6 +24,7 @@ from suffice.models.networks.learning.posteriors import posteriors
 from suffice.models.networks.learning.settings import NetworkSettings
 from suffice.models.networks.learning.tally import Tally, check_statistics, tally_of
 from suffice.models.networks.nodes import Node, checked_node, states_of
+from suffice.models.networks.queries.compiled import Compiled
 
 
 @dataclass(frozen=True, eq=False)

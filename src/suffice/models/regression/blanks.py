@@ -32,7 +32,7 @@ def unfilled(terms: Terms, moments: Moments, noise: float) -> Moments:
     others = np.delete(moments.root[:, :-1], columns, axis=1)
     lengths = np.linalg.norm(others, axis=0)
     parts = Ridge.of(others / np.where(lengths > 0, lengths, 1), moments.root[:, [*columns, -1]])
-    along = parts.along / np.append(shares, 1)
+    along = parts.projected / np.append(shares, 1)
     own = moments.root[:, columns]
     scatter = own.T @ own / both_known
     with_target = own.T @ moments.root[:, -1] / shares - along[:, :-1].T @ along[:, -1]
@@ -51,12 +51,12 @@ def unfilled(terms: Terms, moments: Moments, noise: float) -> Moments:
     root = np.zeros((len(along) + len(columns) + 1, len(moments.labels)))
     first, second = root[: len(along)], root[len(along) : -1]
     first[:, np.delete(np.arange(root.shape[1] - 1), columns)] = (
-        parts.lengths[:, None] * parts.directions.T * lengths
+        parts.singular_values[:, None] * parts.directions.T * lengths
     )
     first[:, [*columns, -1]] = along
     second[:, columns], second[:, -1] = roots[:, None] * axes.T * scales, fitted
-    misfit = noise * max(1.0, rows - len(root))
-    root[-1, -1] = np.sqrt(max(misfit - from_blanks, misfit / 2))
+    rss = noise * max(1.0, rows - len(root))
+    root[-1, -1] = np.sqrt(max(rss - from_blanks, rss / 2))
     return replace(moments, root=root)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.conjugate.ridge import Ridge
-from suffice.data.categories import BLANK, UNSEEN, Levels
+from suffice.data.levels import BLANK, UNSEEN, Levels
 from suffice.data.schema import NUMERIC, Schema
 from suffice.data.table import Names, Table
 from suffice.models.regression.statistics import RegressionStatistics
@@ -73,7 +73,7 @@ class Terms:
 
 class Encoded(NamedTuple):
     rows: CentredRows
-    doubt: Floats | float
+    extra_variance: Floats | float
     """The variance that unknown inputs add to each row's prediction."""
 
 
@@ -87,7 +87,7 @@ class Design:
     centre: Floats
     is_filled: bool = True
     """Whether the moments are of rows whose blanks were filled with means."""
-    gappy_doubt: float = 0.0
+    excess_variance: float = 0.0
     """The variance of training rows with blanks, beyond what those blanks account for."""
 
     def as_trained(self, table: Table) -> tuple[CentredRows, Booleans | None]:
@@ -99,21 +99,21 @@ class Design:
         rows, blanks, unknown = self._encoded(table)
         if blanks is None and not unknown:
             return Encoded(rows, 0.0)
-        doubt = np.zeros(len(table))
+        extra_variance = np.zeros(len(table))
         variances = np.zeros(len(coefficients)) if variances is None else variances
         if blanks is not None:
-            doubt += self._impute(rows, blanks, coefficients, variances)
-            doubt += self.gappy_doubt * blanks[:, list(self.terms.gappy)].any(axis=1)
+            extra_variance += self._impute(rows, blanks, coefficients, variances)
+            extra_variance += self.excess_variance * blanks[:, list(self.terms.gappy)].any(axis=1)
         for name, codes in unknown.items():
             block = self.terms.blocks[name]
             shares, effects = self.moments.mean[block], coefficients[block]
             squares = np.square(effects - shares @ effects)
-            doubt[codes == BLANK] += shares @ (squares + variances[block])
+            extra_variance[codes == BLANK] += shares @ (squares + variances[block])
             # A new level is one more draw from the effects, of which only a few were seen.
             count = len(effects)
             new = squares.sum() / max(1, count - 1) * (1 + 1 / count) + variances[block].mean()
-            doubt[codes == UNSEEN] += new
-        return Encoded(rows, doubt)
+            extra_variance[codes == UNSEEN] += new
+        return Encoded(rows, extra_variance)
 
     def _encoded(self, table: Table) -> tuple[CentredRows, Booleans | None, dict[str, Integers]]:
         terms = self.terms
@@ -186,7 +186,7 @@ class Design:
         spread = sd[columns] / np.sqrt(self._filled_shares[columns])
         effects, effect_variances = coefficients[columns] * spread, variances[columns] * spread**2
 
-        doubt, counts = np.zeros(len(blanks)), blanks.sum(axis=1)
+        extra_variance, counts = np.zeros(len(blanks)), blanks.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == count)
             for some in np.array_split(alike, 1 + len(alike) * count**2 // (1 << 20)):
@@ -194,11 +194,13 @@ class Design:
                 covariance = np.linalg.inv(precision[missing[:, :, None], missing[:, None, :]])
                 shift = np.einsum("rij,rj->ri", covariance, pull[some[:, None], missing])
                 rows.dense[some[:, None], columns[missing]] -= shift * sd[columns[missing]]
-                doubt[some] = np.einsum(
+                extra_variance[some] = np.einsum(
                     "ri,rij,rj->r", effects[missing], covariance, effects[missing]
                 )
-                doubt[some] += np.einsum("rii,ri->r", covariance, effect_variances[missing])
-        return doubt
+                extra_variance[some] += np.einsum(
+                    "rii,ri->r", covariance, effect_variances[missing]
+                )
+        return extra_variance
 
     @cached_property
     def _can_stay_sparse(self) -> bool:

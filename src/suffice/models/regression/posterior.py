@@ -34,7 +34,7 @@ class RegressionPosterior:
     offset_share: float
     """The offset's variance over the noise's."""
     has_intercept: bool
-    gappy_noise: float
+    incomplete_noise: float
     """How many times noisier the training rows with a blank number are."""
     log_evidence: float
     filled: RegressionPosterior | None = None
@@ -126,9 +126,9 @@ class RegressionPosterior:
     ) -> Floats:
         """(rows, draws): new observations, which share each draw of the coefficients."""
         slopes, intercepts, noise = draws
-        rows, doubt = self._encoded(table)
+        rows, extra_variance = self._encoded(table)
         means = rows.times(slopes.T) + (intercepts + slopes @ self.design.centre)
-        return random.normal(means, np.sqrt(np.reshape(doubt, (-1, 1)) + noise))
+        return random.normal(means, np.sqrt(np.reshape(extra_variance, (-1, 1)) + noise))
 
     def left_out(self, table: Table, targets: Floats, level: float) -> Floats:
         """For training rows: prediction, lower, upper, sd, log density, leverage and pull."""
@@ -139,25 +139,27 @@ class RegressionPosterior:
         """Each component forgets the row by a rank-one downdate, and the weights follow."""
         rows, blanks = self.design.as_trained(table)
         fitted = self._mixture(Encoded(rows, 0.0), 0.0)
-        ratio = np.ones(len(table)) if blanks is None else self.gappy_noise ** blanks.any(axis=1)
+        ratio = (
+            np.ones(len(table)) if blanks is None else self.incomplete_noise ** blanks.any(axis=1)
+        )
         noise = np.outer(ratio, self.coefficients.noise)
         leverage = fitted.squared_scales / noise
         known = np.isfinite(targets)
         residuals = np.where(known[:, None], targets[:, None] - fitted.centres, 0)
         remaining = (1 - leverage).clip(min=1e-12)
-        freedom = fitted.freedom - 1
-        if freedom <= 0:
+        dof = fitted.dof - 1
+        if dof <= 0:
             raise DataError("There are too few rows to leave one out.")
-        if not math.isinf(freedom):
-            misfit = fitted.freedom * noise - np.square(residuals) / remaining
-            noise = np.maximum(misfit / freedom, 1e-16 * noise)
+        if not math.isinf(dof):
+            rss = fitted.dof * noise - np.square(residuals) / remaining
+            noise = np.maximum(rss / dof, 1e-16 * noise)
         errors, scales = residuals / remaining, noise / remaining
-        log_weights = np.log(fitted.weights + 1e-300) - student.log_density(errors, scales, freedom)
+        log_weights = np.log(fitted.weights + 1e-300) - student.log_density(errors, scales, dof)
         log_density = -log_sum(log_weights)
         weights = np.exp(log_weights + log_density[:, None])
-        without = StudentMixture(weights, fitted.centres + residuals - errors, scales, freedom)
+        without = StudentMixture(weights, fitted.centres + residuals - errors, scales, dof)
         if self._is_one_student[True]:
-            without = without.matched(self._matched_freedom - 1)
+            without = without.matched(self._matched_dof - 1)
         # Cook's distance: how far the row pulls the fit, in posterior sds for each coefficient.
         pull = np.square(fitted.mean() - without.mean()) / (
             fitted.squared_scales @ fitted.weights + 1e-300
@@ -184,17 +186,25 @@ class RegressionPosterior:
 
     def _mixture(self, encoded: Encoded, noise: float) -> StudentMixture:
         line = self.coefficients.at(self._with_ones(encoded.rows))
-        doubt = np.reshape(encoded.doubt, (-1, 1)) / student.variance_factor(line.freedom)
-        scales = line.squared_scales + self.coefficients.noise * (noise + self.offset_share) + doubt
+        extra_variance = np.reshape(encoded.extra_variance, (-1, 1)) / student.variance_factor(
+            line.dof
+        )
+        scales = (
+            line.squared_scales
+            + self.coefficients.noise * (noise + self.offset_share)
+            + extra_variance
+        )
         return replace(line, centres=line.centres + self.offset, squared_scales=scales)
 
     def _matched(self, encoded: Encoded, noise: bool) -> StudentMixture:
         """The one Student-t with the mixture's mean and variance."""
-        return StudentMixture.with_moments(*self._moments(encoded, noise), self._matched_freedom)
+        return StudentMixture.with_moments(*self._moments(encoded, noise), self._matched_dof)
 
     def _moments(self, encoded: Encoded, noise: bool) -> tuple[Floats, Floats]:
         variance = self.coefficients.variance_at(self._with_ones(encoded.rows))
-        variance += encoded.doubt + self.coefficients.mean_noise * (noise + self.offset_share)
+        variance += encoded.extra_variance + self.coefficients.mean_noise * (
+            noise + self.offset_share
+        )
         return encoded.rows.times(self.slopes) + self._level, variance
 
     def _plain_moments(self, table: Table) -> tuple[Floats, Floats] | None:
@@ -211,7 +221,7 @@ class RegressionPosterior:
     def _uncentred(self) -> tuple[Floats, float] | None:
         """|(x - c)S|² expanded in x, where all terms are numbers and it costs few digits."""
         posterior = self.coefficients
-        if posterior.untouched or len(posterior.mean) != len(self.design.terms.numbers):
+        if posterior.null_space_prior or len(posterior.mean) != len(self.design.terms.numbers):
             return None
         shift = self.design.centre @ posterior.spread
         noise = posterior.mean_noise * (1 + self.offset_share)
@@ -236,11 +246,11 @@ class RegressionPosterior:
         return np.square(self.coefficients.marginals().sd()[: len(self.slopes)])
 
     @cached_property
-    def _matched_freedom(self) -> float:
+    def _matched_dof(self) -> float:
         """Gaussian components on a grid of noises have the kurtosis of this Student-t."""
         posterior = self.coefficients
-        if not math.isinf(posterior.freedom):
-            return posterior.freedom
+        if not math.isinf(posterior.dof):
+            return posterior.dof
         excess = float(posterior.weights @ np.square(posterior.noise / posterior.mean_noise - 1))
         return 4 + 2 / excess if excess > 1e-12 else math.inf
 

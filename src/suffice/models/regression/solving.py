@@ -44,8 +44,8 @@ def solve(
     # Rows with blank numbers count for less, by as much as their blanks make them scatter more.
     complete, gappy = terms.filled(statistics.complete), terms.filled(statistics.gappy)
     for _ in range(4):
-        noise = max(_misfit(complete, posterior) / (complete.weight - len(scales) - 1), 1e-300)
-        observed = _misfit(gappy, posterior) / gappy.weight
+        noise = max(_rss(complete, posterior) / (complete.weight - len(scales) - 1), 1e-300)
+        observed = _rss(gappy, posterior) / gappy.weight
         expected = noise + variance_of_blanks(terms, complete, gappy, posterior.slopes)
         if (ratio := min(observed, expected, 1e8 * noise) / noise) <= 1:
             break
@@ -55,9 +55,9 @@ def solve(
     expected = posterior.noise_variance + variance_of_blanks(
         terms, complete, gappy, posterior.slopes
     )
-    excess = max(0.0, _misfit(gappy, posterior) / gappy.weight - expected)
-    log_evidence = posterior.log_evidence - gappy.weight / 2 * math.log(posterior.gappy_noise)
-    design = replace(posterior.design, gappy_doubt=excess)
+    excess = max(0.0, _rss(gappy, posterior) / gappy.weight - expected)
+    log_evidence = posterior.log_evidence - gappy.weight / 2 * math.log(posterior.incomplete_noise)
+    design = replace(posterior.design, excess_variance=excess)
     return replace(posterior, design=design, log_evidence=log_evidence)
 
 
@@ -71,7 +71,7 @@ def _scales(terms: Terms, moments: Moments, floors: dict[str, float], centred: b
     return scales
 
 
-def _misfit(moments: Moments, posterior: RegressionPosterior) -> float:
+def _rss(moments: Moments, posterior: RegressionPosterior) -> float:
     """The weighted sum of squared residuals of the rows behind `moments`."""
     residual = np.append(-posterior.slopes, 1)
     bias = moments.mean @ residual - posterior.intercept
@@ -84,7 +84,7 @@ def _posterior(
     rows: float,
     scales: Floats,
     settings: RegressionSettings,
-    gappy_noise: float,
+    incomplete_noise: float,
 ) -> RegressionPosterior:
     # A flat intercept integrates out by centring. A stated one is a column of ones, put last.
     centred = settings.fit_intercept and not settings.states_intercept
@@ -106,14 +106,14 @@ def _posterior(
     problem = _problem(root, rows, centred, scales, float(moments.mean[-1]), settings)
     coefficients = _coefficients(problem, settings, stated)
     if groups:
-        coefficients = coefficients.pinned(groups)
+        coefficients = coefficients.sum_to_zero(groups)
 
     log_evidence = coefficients.log_evidence
     if settings.noise_variance is None:
         log_evidence -= math.log(_LOG_NOISE_SPAN)
     if centred:
         # The flat prior on the intercept is given the height of a Gaussian as wide as the target.
-        spread = max(float(problem.target @ problem.target), problem.least_misfit)
+        spread = max(float(problem.target @ problem.target), problem.least_rss)
         log_evidence -= math.log(2 * math.pi * spread) / 2
     return RegressionPosterior(
         Design(terms, moments, moments.mean[:-1] * centred),
@@ -121,7 +121,7 @@ def _posterior(
         offset=float(moments.mean[-1]) * centred,
         offset_share=centred / moments.weight,
         has_intercept=settings.fit_intercept,
-        gappy_noise=gappy_noise,
+        incomplete_noise=incomplete_noise,
         log_evidence=log_evidence,
     )
 
@@ -142,19 +142,19 @@ def _problem(
     settings: RegressionSettings,
 ) -> linear.LinearProblem:
     target = root[:, -1]
-    freedom, scatter = rows - centred, float(target @ target)
-    least_misfit = max(1e-32 * (scatter + rows * level**2), 1e-200)
-    if freedom <= 1 and settings.noise_variance is None:
+    dof, scatter = rows - centred, float(target @ target)
+    least_rss = max(1e-32 * (scatter + rows * level**2), 1e-200)
+    if dof <= 1 and settings.noise_variance is None:
         if settings.prior == "flat" and len(scales):
             raise linear.too_few_rows(len(scales))
         # Under two rows' weight, the target's spread, or else its size, stands in for the noise.
-        if freedom < 1 or not scatter:
-            least_misfit = 2 * scatter / rows or level**2 or 1.0
-        freedom = 1.0
+        if dof < 1 or not scatter:
+            least_rss = 2 * scatter / rows or level**2 or 1.0
+        dof = 1.0
     precision = np.divide(1, scales, out=np.zeros(len(scales)), where=scales > 0)
     noise = None if settings.noise_variance is None else float(settings.noise_variance)
-    freedom = max(freedom, 1e-12)
-    return linear.LinearProblem(root[:, :-1], target, freedom, precision, noise, least_misfit)
+    dof = max(dof, 1e-12)
+    return linear.LinearProblem(root[:, :-1], target, dof, precision, noise, least_rss)
 
 
 def _coefficients(
@@ -167,6 +167,6 @@ def _coefficients(
         return linear.flat_posterior(problem)
     if settings.prior == "ard" and problem.precision.any():
         scaled = problem.inputs * problem.precision
-        relevance = relevances(scaled, problem.target, max(problem.freedom, 1), problem.noise)
+        relevance = relevances(scaled, problem.target, max(problem.dof, 1), problem.noise)
         problem = replace(problem, precision=problem.precision * relevance)
     return linear.learned_posterior(problem)

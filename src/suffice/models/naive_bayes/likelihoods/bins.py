@@ -57,7 +57,7 @@ class Bins:
         columns = tuple(name for name, keep in zip(self.columns, kept, strict=True) if keep)
         return Bins(columns, self.edges[kept], self.counts[kept], self.few_values[kept])
 
-    def misfit(self, moments: Floats) -> Booleans:
+    def rejects_gaussian(self, moments: Floats) -> Booleans:
         """Whether the classes' Gaussians miss the bins beyond chance, and enough to matter."""
         from scipy.special import ndtr, xlogy
 

@@ -5,12 +5,12 @@ from typing import NamedTuple, Protocol
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Table
 
-Term = tuple[str, str]
+EvidenceTerm = tuple[str, str]
 """(column, aspect): one piece of evidence with a weight of its own. The aspect is "value" or
 "blank"; or it is "bag", and the name is that of a kind whose columns count as one."""
 
 
-class Own(NamedTuple):
+class LeaveOneOut(NamedTuple):
     """Says that rows were learned, so that each can be scored as if it had not been."""
 
     classes: Integers
@@ -20,10 +20,10 @@ class Own(NamedTuple):
 
 class Likelihood(Protocol):
     @property
-    def terms(self) -> tuple[Term, ...]: ...
+    def terms(self) -> tuple[EvidenceTerm, ...]: ...
 
     def total(self, table: Table, weights: Floats) -> Floats:
         """(rows, classes): the weighted sum of the terms' log-likelihoods, in a new array."""
 
-    def each(self, table: Table, own: Own | None = None) -> Floats:
+    def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         """(terms, rows, classes) log-likelihoods. A cell that says nothing gives zeros."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.models.naive_bayes.likelihoods.lookups import Outcomes
+from suffice.models.naive_bayes.likelihoods.categorical import Outcomes
 
 _STRENGTHS = np.array([0.1, 0.3, 1, 3, 10, 30])  # Pseudo-rows for an average class.
 _BIN_STRENGTHS = np.array([0.15, 1.0])
@@ -18,8 +18,8 @@ def level_outcomes(counts: Floats, pseudo_count: float | None) -> Outcomes:
     if pseudo_count is None:
         shares = _class_shares(counts)
         supports = counts + _STRENGTHS[:, None, None] * shares
-        doubt = np.square(np.log(_STRENGTHS / 0.9)) / 4
-        support = supports[(_left_out_score(counts, supports) - doubt).argmax()]
+        log_prior_penalty = np.square(np.log(_STRENGTHS / 0.9)) / 4
+        support = supports[(_left_out_score(counts, supports) - log_prior_penalty).argmax()]
     else:
         support = counts + pseudo_count
     return Outcomes(support, support)

@@ -13,13 +13,13 @@ from suffice.compute.interpreting import interpreting
 from suffice.data.source import Source
 from suffice.errors import note
 from suffice.graph.dag import Dag
-from suffice.models.networks.asking.compiled import Compiled
-from suffice.models.networks.learning.expectation import expectation
+from suffice.models.networks.learning.e_step import expectation
 from suffice.models.networks.learning.families import Statistics, weight_of
 from suffice.models.networks.learning.posteriors import posteriors
 from suffice.models.networks.learning.settings import NetworkSettings
 from suffice.models.networks.learning.tally import Tally
 from suffice.models.networks.nodes import DiscreteNode, GaussianNode, Node
+from suffice.models.networks.queries.compiled import Compiled
 
 _STARTS, _TRIAL_ITERATIONS = 6, 12
 

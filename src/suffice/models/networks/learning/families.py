@@ -11,7 +11,7 @@ import numpy as np
 
 from suffice.arrays import Booleans, Floats
 from suffice.data.batches import Batch
-from suffice.data.categories import BLANK, Categories
+from suffice.data.levels import BLANK, Categories
 from suffice.graph.dag import Dag
 from suffice.models.networks.learning.grouped import GroupedMoments
 from suffice.models.networks.nodes import table_shape

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.arrays import Array, Booleans, Floats
-from suffice.data.categories import Categories
+from suffice.data.levels import Categories
 from suffice.errors import DataError
 from suffice.statistics.counts import require_room
 from suffice.statistics.labels import (

@@ -77,7 +77,7 @@ class _Fit(NamedTuple):
     covariance: Floats
     """Of the slopes, given the noise."""
     noise: Any
-    freedom: Any
+    dof: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,20 +99,20 @@ class RegressionsPosterior:
         weights, pool = moments.weights, moments.pooled()
         shown, count = weights - moments.guessed, len(moments.columns) - 1
         # A setting's mean uses up one row, if it has one to use.
-        freedom, least_freedom = weights - shown.clip(0, 1), count + (1 if flat else 2)
+        dof, least_dof = weights - shown.clip(0, 1), count + (1 if flat else 2)
         overall = shared = _fit(pool.scatter, float(pool.weights) - 1, pool.means[-1], flat)
-        if switches and (shown - 1).clip(min=0).sum() >= least_freedom:
+        if switches and (shown - 1).clip(min=0).sum() >= least_dof:
             within = moments.scatter.reshape(-1, count + 1, count + 1).sum(axis=0)
-            shared = _fit(within, float(freedom.sum()), pool.means[-1], flat)
+            shared = _fit(within, float(dof.sum()), pool.means[-1], flat)
 
-        seen, own = shown > 1e-9, (shown - 1 >= least_freedom - 1e-9) & bool(switches)
+        seen, own = shown > 1e-9, (shown - 1 >= least_dof - 1e-9) & bool(switches)
         choices = map(np.array, zip(overall, shared, strict=True))
         fits = _Fit(*(np.array(choice[seen.astype(int)]) for choice in choices))
-        fits.freedom[own] = freedom[own]
+        fits.dof[own] = dof[own]
         if not count:
-            fits.noise[own] = moments.scatter[own][:, 0, 0].clip(min=0) / freedom[own]
+            fits.noise[own] = moments.scatter[own][:, 0, 0].clip(min=0) / dof[own]
         for at in map(tuple, np.argwhere(own) if count else ()):
-            fit = _fit(moments.scatter[at], freedom[at], moments.means[at][-1], flat)
+            fit = _fit(moments.scatter[at], dof[at], moments.means[at][-1], flat)
             for array, value in zip(fits, fit, strict=True):
                 array[at] = value
         if not flat:
@@ -128,8 +128,8 @@ class RegressionsPosterior:
         return self._with(self.means[..., -1], self.fits.slopes, self.fits.noise)
 
     def draw(self, random: np.random.Generator) -> GaussianNode:
-        slopes, covariance, noise, freedom = self.fits
-        stretch = np.asarray(freedom / random.chisquare(freedom))
+        slopes, covariance, noise, dof = self.fits
+        stretch = np.asarray(dof / random.chisquare(dof))
         steps = _root(covariance).mT @ random.standard_normal((*slopes.shape, 1))
         level = random.normal(self.means[..., -1], np.sqrt(noise * stretch / self.weights))
         slopes = slopes + np.sqrt(stretch)[..., None] * steps[..., 0]
@@ -142,27 +142,27 @@ class RegressionsPosterior:
         return GaussianNode(name, self.switches, inputs, intercepts, slopes, sds)
 
 
-def _fit(scatter: Floats, freedom: float, level: float, flat: bool) -> _Fit:
+def _fit(scatter: Floats, dof: float, level: float, flat: bool) -> _Fit:
     """The last column on the others, as `BayesianLinearRegression` would fit it."""
     count, spread = len(scatter) - 1, max(float(scatter[-1, -1]), 0.0)
-    if freedom < 1:
+    if dof < 1:
         # Under two rows' weight, the spread, or else the size, stands in for the noise.
-        noise = 2 * spread / (freedom + 1) or level**2 or 1.0
+        noise = 2 * spread / (dof + 1) or level**2 or 1.0
         return _Fit(np.zeros(count), np.zeros((count, count)), noise, 1.0)
     if not (count and spread):
-        return _Fit(np.zeros(count), np.zeros((count, count)), spread / freedom, freedom)
-    scales = np.sqrt(scatter.diagonal()[:-1].clip(min=0) / (freedom + 1))
+        return _Fit(np.zeros(count), np.zeros((count, count)), spread / dof, dof)
+    scales = np.sqrt(scatter.diagonal()[:-1].clip(min=0) / (dof + 1))
     precision = np.divide(1, scales, out=np.zeros(count), where=scales > 0)
     # The inputs' root alone: with the target's, near twins among them could pass for an exact fit.
     inputs = _root(scatter[:-1, :-1])
     along = np.linalg.lstsq((inputs * precision).T, scatter[-1, :-1] * precision)[0]
     inputs = np.vstack([inputs, np.zeros(count)])
     target = np.append(along, np.sqrt(max(spread - along @ along, 0.0)))
-    problem = linear.LinearProblem(inputs, target, freedom, precision, None, 1e-16 * spread)
-    posterior = linear.flat_posterior if flat and freedom > count else linear.learned_posterior
+    problem = linear.LinearProblem(inputs, target, dof, precision, None, 1e-16 * spread)
+    posterior = linear.flat_posterior if flat and dof > count else linear.learned_posterior
     fit = posterior(problem)
-    covariance = fit.covariance() / variance_factor(fit.freedom)
-    return _Fit(fit.mean, covariance, fit.weights @ fit.noise, fit.freedom)
+    covariance = fit.covariance() / variance_factor(fit.dof)
+    return _Fit(fit.mean, covariance, fit.weights @ fit.noise, fit.dof)
 
 
 def _root(matrices: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from suffice.data.batches import Batch
-from suffice.data.categories import BLANK, Categories, categorize
+from suffice.data.levels import BLANK, Categories, categorize
 from suffice.data.table import Table
 from suffice.errors import DataError
 from suffice.graph.dag import Dag

@@ -9,11 +9,11 @@ import numpy as np
 
 from suffice.arrays import Floats
 from suffice.data.table import Names, Table
-from suffice.models.naive_bayes.likelihoods.protocol import Own, Term
+from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
 
 
 @dataclass(frozen=True, eq=False)
-class Rates:
+class PoissonLikelihood:
     columns: Names
     rows: Floats
     """(classes, columns), as is the sum of the `events`."""
@@ -22,7 +22,7 @@ class Rates:
     """Events added to a plug-in rate; None for a gamma prior centred on the average rate."""
 
     @cached_property
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[EvidenceTerm, ...]:
         return tuple((name, "value") for name in self.columns)
 
     def total(self, table: Table, weights: Floats) -> Floats:
@@ -31,10 +31,10 @@ class Rates:
             start=np.zeros(()),
         )
 
-    def each(self, table: Table, own: Own | None = None) -> Floats:
+    def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         return np.array([self._column(table, at, own) for at in range(len(self.columns))])
 
-    def _column(self, table: Table, at: int, own: Own | None) -> Floats:
+    def _column(self, table: Table, at: int, own: LeaveOneOut | None) -> Floats:
         names = self.columns[at : at + 1]
         numbers = checked_events(table, names)
         filled = ~np.isnan(numbers[:, 0])

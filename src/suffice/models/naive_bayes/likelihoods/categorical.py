@@ -14,7 +14,7 @@ from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import Table
-from suffice.models.naive_bayes.likelihoods.protocol import Own, Term
+from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
 
 
 class Outcomes(NamedTuple):
@@ -27,8 +27,8 @@ class Outcomes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lookups:
-    terms: tuple[Term, ...]
+class CategoricalLikelihood:
+    terms: tuple[EvidenceTerm, ...]
     encode: Callable[[Table], Integers]
     """(terms, rows) int32 outcomes; a negative one says nothing."""
     outcomes: Sequence[Outcomes]
@@ -38,7 +38,7 @@ class Lookups:
         _add_rows(self.encode(table), self._starts, self._logs, weights, totals)
         return totals.T
 
-    def each(self, table: Table, own: Own | None = None) -> Floats:
+    def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         codes = self.encode(table)
         entries = (codes + 1).clip(min=0) + self._starts[:, None]
         scores = self._logs.take(entries, axis=1).transpose(1, 2, 0)

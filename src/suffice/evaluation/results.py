@@ -8,11 +8,11 @@ from typing import Any
 from suffice.display import Description
 
 
-class Tally(dict[str, Any]):
+class ScoreSums(dict[str, Any]):
     """Named sums over rows, which add up across batches."""
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally({name: total + other[name] for name, total in self.items()})
+    def __add__(self, other: ScoreSums) -> ScoreSums:
+        return ScoreSums({name: total + other[name] for name, total in self.items()})
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.data.categories import BLANK
+from suffice.data.levels import BLANK
 from suffice.data.names import match_names
 from suffice.errors import DataError, ImpossibleEvidence, listed, note, unknown
-from suffice.graph.dag import Dag, Names, as_names
+from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.inference.engine import Engine
-from suffice.inference.factors import Extra
-from suffice.inference.gaussian import Regression
+from suffice.inference.factors import VirtualEvidence
+from suffice.inference.gaussian import LinearGaussian
 from suffice.inference.solver import Evidence, Solver
 from suffice.models.networks.nodes import DiscreteNode, Factor, GaussianNode, Node, checked_numbers
-from suffice.models.networks.typed import in_order
+from suffice.models.networks.tables import in_order
 from suffice.models.networks.variables import States, Variable
 
 Values = Mapping[str, Any] | None
@@ -52,7 +52,7 @@ class Compiled:
         sizes, scopes = [len(t.states) for t in tables], [numbers(t.variables) for t in tables]
         engine = Engine.of(sizes, scopes, [node.table for node in tables], directed=True)
         regressions = [
-            Regression(numbers(g.switches), numbers(g.inputs), _terms(g)) for g in gaussians
+            LinearGaussian(numbers(g.switches), numbers(g.inputs), _terms(g)) for g in gaussians
         ]
         variables = {name: variables[name] for name in dag.nodes}
         return cls(variables, discrete, continuous, Solver(engine, regressions), dag)
@@ -73,7 +73,7 @@ class Compiled:
                 return self.variables[found]
             raise unknown("variable", name, self.variables) from None
 
-    def named(self, names: Names) -> list[Variable]:
+    def named(self, names: OneOrMany) -> list[Variable]:
         found = list(map(self.variable, as_names(names)))
         if not found or len(set(found)) < len(found):
             raise DataError(f"Name at least one variable, and each only once, not {names!r}.")
@@ -136,7 +136,7 @@ class Compiled:
             fixed=tuple(variable.number for variable in chosen if not variable.states),
         )
 
-    def _likelihood(self, name: str, weights: Any) -> Extra:
+    def _likelihood(self, name: str, weights: Any) -> VirtualEvidence:
         variable, what = self.variable(name), f"The likelihood of {name!r}"
         if not variable.states:
             raise DataError(
@@ -148,7 +148,7 @@ class Compiled:
             raise DataError(f"{what} needs one number for each of {listed(variable.states)}.")
         with np.errstate(divide="ignore"):
             logs = np.log(checked_numbers(what, weights, (len(variable.states),)))
-        return Extra((variable.number,), logs[None])
+        return VirtualEvidence((variable.number,), logs[None])
 
 
 def _mapping(values: Any) -> Any:

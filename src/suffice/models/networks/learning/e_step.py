@@ -16,16 +16,16 @@ import numpy as np
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.threads import thread_map
 from suffice.data.batches import Batch
-from suffice.data.categories import Categories
+from suffice.data.levels import Categories
 from suffice.data.source import Source
 from suffice.errors import DataError
 from suffice.fitting.map_merge import summarise
 from suffice.inference.gaussian import LOG_ROOT_TAU
-from suffice.inference.solver import Ask, Evidence, Mixtures
-from suffice.models.networks.asking.compiled import Compiled
+from suffice.inference.solver import Evidence, Mixtures, Targets
 from suffice.models.networks.encoding import encoded
 from suffice.models.networks.learning.families import Columns, Statistics, paired, weighted_rows
 from suffice.models.networks.learning.grouped import GroupedMoments, Guesses
+from suffice.models.networks.queries.compiled import Compiled
 from suffice.statistics.counts import Counts
 
 _MOST_CELLS_HELD = 1 << 25  # Larger data is read again for each iteration.
@@ -68,7 +68,7 @@ def expectation(source: Source, start: Compiled, gappy_rows: int) -> Callable[[C
 class _Part(NamedTuple):
     evidence: Evidence
     weights: Floats
-    ask: Ask
+    targets: Targets
     telling: Booleans
     """(rows, continuous variables): whether it or a descendant is observed. If not, a row says
     nothing of it, and counting a guess would only slow EM down."""
@@ -119,7 +119,7 @@ def _columns(model: Compiled, evidence: Evidence, weights: Floats) -> Columns:
 
 
 def _log_density(moments: GroupedMoments, terms: Floats) -> float:
-    """Of the rows behind the moments, under a `Regression`'s terms. A point mass adds nothing."""
+    """Of the rows behind the moments, under `LinearGaussian.terms`. A point mass adds nothing."""
     used = (moments.weights > 0) & (terms[..., -1] > 0)
     weights, terms = moments.weights[used], terms[used]
     intercepts, sds = terms[:, -2], terms[:, -1]
@@ -136,17 +136,19 @@ def _parts(model: Compiled, evidence: Evidence, weights: Floats) -> list[_Part]:
     for member, regression in reversed(list(enumerate(model.solver.regressions))):
         telling[:, regression.inputs] |= telling[:, [member]]
 
-    def ask(rows: Integers | slice) -> Ask:
+    def targets(rows: Integers | slice) -> Targets:
         guessed = np.flatnonzero((blank[rows] & telling[rows]).any(axis=0)).tolist()
-        return Ask(model.solver.roles(), tuple(guessed), with_roots=True, needs_total=True)
+        return Targets(model.solver.roles(), tuple(guessed), with_roots=True, needs_total=True)
 
     longest = max(256, _CELLS_A_TASK // len(model.variables)) * (8 if model.continuous else 1)
-    groups = model.solver.parts(evidence, ask(slice(None)), longest)
-    return [_Part(evidence.rows(rows), weights[rows], ask(rows), telling[rows]) for rows in groups]
+    groups = model.solver.parts(evidence, targets(slice(None)), longest)
+    return [
+        _Part(evidence.rows(rows), weights[rows], targets(rows), telling[rows]) for rows in groups
+    ]
 
 
 def _expected(model: Compiled, part: _Part) -> Expected:
-    solution, mixtures = model.solver.solve(part.evidence, part.ask, weights=part.weights)
+    solution, mixtures = model.solver.solve(part.evidence, part.targets, weights=part.weights)
     if (solution.log_totals == -np.inf).any():
         raise DataError("EM met a row that the network makes impossible. Fit with a prior.")
     moments = {

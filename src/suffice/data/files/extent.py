@@ -21,7 +21,7 @@ _MOST_TITLES = 50
 
 
 @dataclass(frozen=True)
-class Layout:
+class Extent:
     """Where the table is. Columns with neither name nor values are not part of it."""
 
     names: list[str]
@@ -84,7 +84,7 @@ class Layout:
         return body
 
 
-def find_layout(head: Iterable[Row], options: ReadOptions, known: Collection[str]) -> Layout:
+def find_layout(head: Iterable[Row], options: ReadOptions, known: Collection[str]) -> Extent:
     """The layout that a file's first rows show. `known` are names that the header may hold."""
     rows = [row for row in head if row.number > (options.skip_top or 0) and row.extent]
     if not rows:
@@ -104,7 +104,7 @@ def find_layout(head: Iterable[Row], options: ReadOptions, known: Collection[str
     names = _names(options.names or header, first, body)
     if options.names and not first.extent <= len(options.names) <= len(first.cells):
         raise DataError(f"{len(options.names)} names were given for {first.extent} columns.")
-    return Layout(list(names.values()), list(names), header, first_row, options)
+    return Extent(list(names.values()), list(names), header, first_row, options)
 
 
 def _start(rows: list[Row], expected: set[str]) -> int:

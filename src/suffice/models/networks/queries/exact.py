@@ -13,11 +13,11 @@ from suffice.errors import DataError
 from suffice.inference.engine import Draws
 from suffice.inference.factors import MARGINAL, MAXIMISED, Solution
 from suffice.inference.sampling import draw_exact, is_unconditional
-from suffice.inference.solver import Ask, Evidence, Mixtures
+from suffice.inference.solver import Evidence, Mixtures, Targets
 from suffice.models.networks.answers import Distribution, Marginals
-from suffice.models.networks.asking.compiled import Compiled
-from suffice.models.networks.asking.conflicts import impossible
 from suffice.models.networks.mixtures import JointMixture, Mixture
+from suffice.models.networks.queries.compiled import Compiled
+from suffice.models.networks.queries.conflicts import impossible
 from suffice.models.networks.variables import Variable
 
 if TYPE_CHECKING:
@@ -28,33 +28,38 @@ BEST = Draws(1, np.random.default_rng(0))
 _MOST_NUMBERS_TOGETHER = 1 << 16
 
 
-def marginal_ask(model: Compiled, variables: Sequence[Variable]) -> Ask:
+def marginal_targets(model: Compiled, variables: Sequence[Variable]) -> Targets:
     roles = model.solver.roles(MARGINAL, [v.number for v in variables if v.states])
-    return Ask(roles, tuple([v.number for v in variables if not v.states]))
+    return Targets(roles, tuple([v.number for v in variables if not v.states]))
 
 
-def joint_ask(model: Compiled, variables: Sequence[Variable]) -> Ask:
+def joint_targets(model: Compiled, variables: Sequence[Variable]) -> Targets:
     if len(variables) == 1:
-        return marginal_ask(model, variables)
+        return marginal_targets(model, variables)
     wanted = tuple(v.number for v in variables if not v.states)
-    return Ask(model.solver.roles(), wanted, tuple(v.number for v in variables if v.states), True)
+    return Targets(
+        model.solver.roles(), wanted, tuple(v.number for v in variables if v.states), True
+    )
 
 
 def marginals(model: Compiled, variables: Sequence[Variable], evidence: Evidence) -> Marginals:
-    ask = marginal_ask(model, variables)
+    targets = marginal_targets(model, variables)
     answers = Marginals.fromkeys([variable.name for variable in variables])
     # Many continuous variables together may depend on far more settings than any one of them.
-    if len(ask.wanted) > 1 and model.solver.numbers_held(evidence, ask) > _MOST_NUMBERS_TOGETHER:
-        continuous = [model.continuous[number] for number in sorted(ask.wanted)]
+    if (
+        len(targets.wanted) > 1
+        and model.solver.numbers_held(evidence, targets) > _MOST_NUMBERS_TOGETHER
+    ):
+        continuous = [model.continuous[number] for number in sorted(targets.wanted)]
         half = len(continuous) // 2
         discrete = [variable for variable in variables if variable.states]
         answers.update(marginals(model, discrete + continuous[:half], evidence))
         answers.update(marginals(model, continuous[half:], evidence))
         return answers  # type: ignore[return-value]
 
-    solution, mixtures = _solved(model, evidence, ask)
+    solution, mixtures = _solved(model, evidence, targets)
     chances, start = solution.marginals[0], 0
-    for number in (ask.roles == MARGINAL).nonzero()[0].tolist():
+    for number in (targets.roles == MARGINAL).nonzero()[0].tolist():
         variable = model.discrete[number]
         stop = start + len(variable.states)
         answers[variable.name] = Distribution((variable,), chances[start:stop])
@@ -69,7 +74,7 @@ def marginals(model: Compiled, variables: Sequence[Variable], evidence: Evidence
 def joint(model: Compiled, variables: Sequence[Variable], evidence: Evidence) -> Any:
     if len(variables) == 1:
         return marginals(model, variables, evidence)[variables[0].name]
-    _, mixtures = _solved(model, evidence, joint_ask(model, variables))
+    _, mixtures = _solved(model, evidence, joint_targets(model, variables))
     cluster, [weights], [means], [roots] = mixtures[0]
     shape = model.solver.sizes[list(cluster.scope)]
     if not cluster.wanted:
@@ -87,7 +92,7 @@ def joint(model: Compiled, variables: Sequence[Variable], evidence: Evidence) ->
 
 
 def log_total(model: Compiled, evidence: Evidence) -> float:
-    solution, _ = model.solver.solve(evidence, Ask(model.solver.roles(), needs_total=True))
+    solution, _ = model.solver.solve(evidence, Targets(model.solver.roles(), needs_total=True))
     return float(solution.log_totals[0])
 
 
@@ -97,8 +102,8 @@ def most_probable(
     for variable in variables:
         if not variable.states:
             raise DataError(f"{variable.name!r} is continuous and has no states. Query its mean.")
-    ask = Ask(model.solver.roles(MAXIMISED, [variable.number for variable in variables]))
-    codes = _solved(model, evidence, ask, BEST)[0].states[0, :, 0].tolist()
+    targets = Targets(model.solver.roles(MAXIMISED, [variable.number for variable in variables]))
+    codes = _solved(model, evidence, targets, BEST)[0].states[0, :, 0].tolist()
     return {variable.name: variable.states[codes[variable.number]] for variable in variables}
 
 
@@ -128,9 +133,9 @@ def samples(model: Compiled, count: int, evidence: Evidence, seed: Seed) -> Iter
 
 
 def _solved(
-    model: Compiled, evidence: Evidence, ask: Ask, draws: Draws | None = None
+    model: Compiled, evidence: Evidence, targets: Targets, draws: Draws | None = None
 ) -> tuple[Solution, list[Mixtures]]:
-    solution, mixtures = model.solver.solve(evidence, ask, draws)
+    solution, mixtures = model.solver.solve(evidence, targets, draws)
     if solution.log_totals[0] == -np.inf:
         raise impossible(model, evidence)
     return solution, mixtures

@@ -9,14 +9,14 @@ import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.kernel import kernel
-from suffice.inference.factors import CUT, HAS_ZERO, MARGINAL, Factors, Problem, Solution
+from suffice.inference.factors import CUT, HAS_ZERO, MARGINAL, FactorProblem, Factors, Solution
 
 _SWEEPS = 4
 
 
 class Narrowed(NamedTuple):
-    problem: Problem
-    whole: Problem
+    problem: FactorProblem
+    whole: FactorProblem
     possible: Booleans
     """For every state of every variable, end to end, whether it was kept."""
     origins: Integers
@@ -41,7 +41,7 @@ class Narrowed(NamedTuple):
         return Solution(solution.log_totals, marginals, extras, states, counts)
 
 
-def narrowed(problem: Problem) -> Narrowed | None:
+def narrowed(problem: FactorProblem) -> Narrowed | None:
     """A problem of one row without its impossible states, or None if a variable has no other."""
     factors = problem.factors
     possible, sizes, cell_starts, origins = _narrow(factors, problem.values, problem.codes[0])

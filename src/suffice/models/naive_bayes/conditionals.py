@@ -12,19 +12,22 @@ import numpy as np
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.conjugate.dirichlet import log_evidence
 from suffice.conjugate.normal import NormalPrior
-from suffice.data.categories import Levels
 from suffice.data.coded import Encoder
+from suffice.data.levels import Levels
 from suffice.data.schema import NUMERIC, Schema
 from suffice.data.table import Names, Table
 from suffice.data.variables import IDENTIFIER_NAME
-from suffice.models.naive_bayes.likelihoods.bags import Bag, Presence
-from suffice.models.naive_bayes.likelihoods.bells import Bells
 from suffice.models.naive_bayes.likelihoods.bins import Bins
-from suffice.models.naive_bayes.likelihoods.lookups import Lookups
+from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
+from suffice.models.naive_bayes.likelihoods.gaussian import GaussianLikelihood
+from suffice.models.naive_bayes.likelihoods.multinomial import (
+    BernoulliLikelihood,
+    MultinomialLikelihood,
+)
+from suffice.models.naive_bayes.likelihoods.poisson import PoissonLikelihood
 from suffice.models.naive_bayes.likelihoods.protocol import Likelihood
-from suffice.models.naive_bayes.likelihoods.rates import Rates
 from suffice.models.naive_bayes.likelihoods.smoothing import bin_outcomes, level_outcomes
-from suffice.models.naive_bayes.settings import ClassifierSettings, Layout
+from suffice.models.naive_bayes.settings import ClassifierSettings, ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.statistics.column_moments import pooled
 from suffice.statistics.histograms import EMPTY, FINEST, Histograms
@@ -33,7 +36,7 @@ _BLANK_BAYES_FACTOR = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ClassConditionals:
     schema: Schema
     statistics: ClassStatistics
     settings: ClassifierSettings
@@ -47,8 +50,12 @@ class Reading:
     def kinds(self) -> dict[str, str]:
         """{column: kind} as fitted."""
         kinds = dict.fromkeys(self.schema.names, "ignore") | self._number_kinds
-        layout = self._layout
-        named = {"categorical": layout.categories, "text": layout.texts, **layout.bags}
+        column_groups = self._layout
+        named = {
+            "categorical": column_groups.categories,
+            "text": column_groups.texts,
+            **column_groups.bags,
+        }
         for kind, names in named.items():
             kinds |= dict.fromkeys(names, kind)
         return kinds
@@ -88,8 +95,8 @@ class Reading:
         return Bins.of(self._histograms)
 
     @cached_property
-    def _layout(self) -> Layout:
-        return self.settings.layout(self.schema)
+    def _layout(self) -> ColumnGroups:
+        return self.settings.column_groups(self.schema)
 
     @cached_property
     def _declared(self) -> dict[str, str]:
@@ -108,7 +115,7 @@ class Reading:
         names = self._layout.binnable
         inferred = {}
         if names:
-            binned = self.bins.misfit(self._moments(names))
+            binned = self.bins.rejects_gaussian(self._moments(names))
             low = self._histograms.bounds[0]
             coin = ((low == 0) | (low == 1) | np.isnan(low)).all(axis=1)
             kinds = np.where(coin, "bernoulli", np.where(binned, "binned", "gaussian"))
@@ -134,17 +141,17 @@ class Reading:
         columns, mask = chosen("gaussian")
         if columns:
             correction = None if pseudo_count is None else int(self.settings.prior is None)
-            yield Bells(
+            yield GaussianLikelihood(
                 columns, moments[:, :, mask], NormalPrior.of(moments[:, :, mask], correction)
             )
         columns, mask = chosen("poisson")
         if columns:
             rows, means, _ = moments[:, :, mask]
-            yield Rates(columns, rows, rows * means, pseudo_count)
+            yield PoissonLikelihood(columns, rows, rows * means, pseudo_count)
         if columns := chosen("binned", "bernoulli")[0]:
             bins = self.bins.only(np.isin(self.bins.columns, columns))
             terms = tuple((name, "value") for name in bins.columns)
-            yield Lookups(terms, bins, bin_outcomes(bins.counts, pseudo_count))
+            yield CategoricalLikelihood(terms, bins, bin_outcomes(bins.counts, pseudo_count))
 
     def _categories(self) -> Iterator[Likelihood]:
         encoders, outcomes = [], []
@@ -155,7 +162,7 @@ class Reading:
                 outcomes.append(level_outcomes(counts, self.settings.pseudo_count))
         if encoders:
             terms = tuple((encoder.name, "value") for encoder in encoders)
-            yield Lookups(terms, Encoder(encoders), outcomes)
+            yield CategoricalLikelihood(terms, Encoder(encoders), outcomes)
 
     def _blanks(self) -> Iterator[Likelihood]:
         """A blank is evidence only where its share differs between classes beyond chance."""
@@ -174,7 +181,7 @@ class Reading:
         if names := sorted(telling):
             outcomes = [level_outcomes(telling[name], None) for name in names]
             terms = tuple((name, "blank") for name in names)
-            yield Lookups(terms, partial(_blank_codes, self.schema, names), outcomes)
+            yield CategoricalLikelihood(terms, partial(_blank_codes, self.schema, names), outcomes)
 
     def _bags(self) -> Iterator[Likelihood]:
         pseudo_count, labels = self.settings.pseudo_count, self.statistics.labels
@@ -182,16 +189,18 @@ class Reading:
         for name in self._layout.texts:
             words = self.statistics.counts("words", name)
             if words.axes[0]:
-                yield Bag("text", name, words.axes[0], words.values, pseudo_count, damped)
+                yield MultinomialLikelihood(
+                    "text", name, words.axes[0], words.values, pseudo_count, damped
+                )
         for kind, names in self._layout.bags.items():
             counts = self.statistics.parts["bag", kind].over(names, labels)
             if kind != "bernoulli":
-                yield Bag(kind, kind, names, counts, pseudo_count, damped)
+                yield MultinomialLikelihood(kind, kind, names, counts, pseudo_count, damped)
                 continue
             sizes = self.statistics.classes.over(labels)
             filled = sizes - self.statistics.counts("bag blanks", kind).over(names, labels)
             prior = 0.5 * sizes / sizes.mean() if pseudo_count is None else pseudo_count
-            yield Presence(names, counts + prior, (filled - counts).clip(min=0) + prior)
+            yield BernoulliLikelihood(names, counts + prior, (filled - counts).clip(min=0) + prior)
 
 
 def _blank_codes(schema: Schema, names: list[str], table: Table) -> Integers:

@@ -10,8 +10,8 @@ import numpy as np
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Sparse, Table
 from suffice.data.words import split_words
-from suffice.models.naive_bayes.likelihoods.lookups import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import Own, Term
+from suffice.models.naive_bayes.likelihoods.categorical import log_left
+from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
 from suffice.models.naive_bayes.matrices import Matrix, bag_of
 from suffice.statistics.labels import Labels
 
@@ -20,7 +20,7 @@ _NEVER = -1e4  # Stands for log 0 where logs are subtracted. Its exponential is 
 
 
 @dataclass(frozen=True, eq=False)
-class Bag:
+class MultinomialLikelihood:
     """A multinomial over the items for each class."""
 
     kind: str
@@ -34,7 +34,7 @@ class Bag:
     """Whether evidence grows with only the root of a row's length, as words come in bursts."""
 
     @property
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[EvidenceTerm, ...]:
         return ((self.name, "value" if self.kind == "text" else "bag"),)
 
     def total(self, table: Table, weights: Floats) -> Floats:
@@ -44,7 +44,7 @@ class Bag:
             scores *= weights[0] * self.damping(matrix)
         return scores
 
-    def each(self, table: Table, own: Own | None = None) -> Floats:
+    def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         matrix = self.matrix(table)
         scores = self._times_logs(matrix)
         if own is not None:
@@ -86,7 +86,7 @@ class Bag:
             matrix = canonical(matrix)
         return matrix @ self.logs
 
-    def _own_part(self, matrix: Sparse, own: Own) -> Floats:
+    def _own_part(self, matrix: Sparse, own: LeaveOneOut) -> Floats:
         """(rows, classes): how each row's scores change when it is taken out of the counts."""
         rows, classes = matrix.shape[0], self.counts.shape[1]
         owners = np.repeat(np.arange(rows), np.diff(matrix.indptr))
@@ -132,7 +132,7 @@ class Bag:
 
 
 @dataclass(frozen=True, eq=False)
-class Presence:
+class BernoulliLikelihood:
     """A coin for each item and class, which shows heads where the cell is above zero."""
 
     items: Labels
@@ -146,7 +146,7 @@ class Presence:
     def total(self, table: Table, weights: Floats) -> Floats:
         return self.each(table)[0] * weights[0]
 
-    def each(self, table: Table, own: Own | None = None) -> Floats:
+    def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         matrix, gaps = bag_of(table, self.items, "bernoulli")
 
         def scores(heads: Floats, tails: Floats) -> Floats:

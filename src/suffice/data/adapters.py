@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Array
-from suffice.data.categories import a_row_of_each
 from suffice.data.columns import Coded, Column, cells_of
 from suffice.data.hashing import hashes_of
+from suffice.data.levels import a_row_of_each
 from suffice.errors import DataError
 
 

@@ -13,21 +13,21 @@ from suffice.compute.kernel import kernel
 from suffice.conjugate.normal import NormalPrior, Student
 from suffice.conjugate.student import log_density, log_height
 from suffice.data.table import Names, Table, row_major
-from suffice.models.naive_bayes.likelihoods.protocol import Own, Term
+from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
 
 _TILE = 256
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # The bit pattern of √½.
 
 
 @dataclass(frozen=True, eq=False)
-class Bells:
+class GaussianLikelihood:
     columns: Names
     moments: Floats
     """(3, classes, columns): weight, mean and scatter."""
     prior: NormalPrior
 
     @cached_property
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[EvidenceTerm, ...]:
         return tuple((name, "value") for name in self.columns)
 
     @cached_property
@@ -41,7 +41,7 @@ class Bells:
             table.blanks(numbers, self.columns)
         return totals.T
 
-    def each(self, table: Table, own: Own | None = None) -> Floats:
+    def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         numbers = table.numbers(self.columns)
         blanks = table.blanks(numbers, self.columns)
         by_class = np.zeros((len(self.columns), self.moments.shape[1], len(table)))
@@ -54,23 +54,21 @@ class Bells:
             by_class[:, own.classes, np.arange(len(table))] = without.T
         return by_class.transpose(0, 2, 1)
 
-    def _without_own(self, numbers: Floats, own: Own) -> Floats:
+    def _without_own(self, numbers: Floats, own: LeaveOneOut) -> Floats:
         weight, mean, scatter = self.moments[:, own.classes]
         taken = own.weights[:, None]
         left, gap = (weight - taken).clip(min=0), np.nan_to_num(numbers - mean)
         ratio = np.divide(taken, left, out=np.zeros_like(left), where=left > 1e-9)
         scatter = (scatter - weight * ratio * gap**2).clip(min=0)
-        centre, squared_scale, freedom = self.prior.predictive(left, mean - gap * ratio, scatter)
-        return log_density(numbers - centre, squared_scale, freedom)
+        centre, squared_scale, dof = self.prior.predictive(left, mean - gap * ratio, scatter)
+        return log_density(numbers - centre, squared_scale, dof)
 
     @cached_property
     def _shapes(self) -> Floats:
         """(4, classes, columns), for the log density height - power·log(1 + steepness·gap²)."""
-        centre, squared_scale, freedom = self.predictive
-        height = log_height(freedom) - np.log(squared_scale) / 2
-        return np.ascontiguousarray(
-            [centre, 1 / (freedom * squared_scale), (freedom + 1) / 2, height]
-        )
+        centre, squared_scale, dof = self.predictive
+        height = log_height(dof) - np.log(squared_scale) / 2
+        return np.ascontiguousarray([centre, 1 / (dof * squared_scale), (dof + 1) / 2, height])
 
 
 @interpretable(lambda numbers, _, __, totals: numbers.size * (2 + 4 * len(totals)))

@@ -13,17 +13,17 @@ import numpy as np
 from suffice.arrays import Array, Floats, Integers
 from suffice.compute.threads import thread_map
 from suffice.data.batches import Batch
-from suffice.data.categories import BLANK
 from suffice.data.columns import as_series
+from suffice.data.levels import BLANK
 from suffice.errors import DataError, unknown
 from suffice.fitting.map_merge import map_batches
 from suffice.inference.factors import MAXIMISED
-from suffice.inference.solver import Ask, Evidence
-from suffice.models.networks.asking.compiled import Compiled
-from suffice.models.networks.asking.conflicts import impossible
-from suffice.models.networks.asking.exact import BEST, marginal_ask
+from suffice.inference.solver import Evidence, Targets
 from suffice.models.networks.encoding import as_source, columns_of, encoded, read_for
 from suffice.models.networks.mixtures import mixture_quantile, mixture_sd
+from suffice.models.networks.queries.compiled import Compiled
+from suffice.models.networks.queries.conflicts import impossible
+from suffice.models.networks.queries.exact import BEST, marginal_targets
 from suffice.models.networks.variables import Variable
 
 if TYPE_CHECKING:
@@ -75,15 +75,17 @@ class Rows:
     parallel: bool
 
     def log_totals(self) -> Floats:
-        ask = Ask(self.model.solver.roles(), needs_total=True)
-        return self._solved(ask, lambda solution, _: solution.log_totals[:, None], -np.inf)[:, 0]
+        targets = Targets(self.model.solver.roles(), needs_total=True)
+        return self._solved(targets, lambda solution, _: solution.log_totals[:, None], -np.inf)[
+            :, 0
+        ]
 
     def probabilities(self, target: Variable) -> Floats:
         """(rows, states)"""
         if not target.states:
             raise DataError(f"{target.name!r} is continuous. Use predict and predict_interval.")
-        ask = marginal_ask(self.model, [target])
-        return self._solved(ask, lambda solution, _: solution.marginals)
+        targets = marginal_targets(self.model, [target])
+        return self._solved(targets, lambda solution, _: solution.marginals)
 
     def summaries(self, target: Variable, level: float | None = None) -> Floats:
         """(rows, 2 or 4): the mean, the standard deviation and, given a level, an interval."""
@@ -98,7 +100,7 @@ class Rows:
             bounds = (mixture_quantile(*parts, quantile) for quantile in quantiles)
             return np.column_stack([np.vecdot(*parts[:2]), mixture_sd(*parts), *bounds])
 
-        return self._solved(marginal_ask(self.model, [target]), read)
+        return self._solved(marginal_targets(self.model, [target]), read)
 
     def predictions(self, target: Variable) -> Array:
         if not target.states:
@@ -115,8 +117,8 @@ class Rows:
         import polars as pl
 
         model, table = self.model, self.batch.table
-        ask = Ask(model.solver.roles(MAXIMISED, range(len(model.discrete))))
-        codes = self._solved(ask, lambda solution, _: solution.states[..., 0], best=True)
+        targets = Targets(model.solver.roles(MAXIMISED, range(len(model.discrete))))
+        codes = self._solved(targets, lambda solution, _: solution.states[..., 0], best=True)
         numbers = self._means()
 
         def filled(variable: Variable) -> pl.Series:
@@ -144,16 +146,20 @@ class Rows:
         return numbers
 
     def _solved(
-        self, ask: Ask, read: Callable[[Any, Any], Any], nothing: float = np.nan, best: bool = False
+        self,
+        targets: Targets,
+        read: Callable[[Any, Any], Any],
+        nothing: float = np.nan,
+        best: bool = False,
     ) -> Floats:
         """(rows, ...): what `read` takes from each part's solution and mixtures."""
         solver, evidence = self.model.solver, self.evidence
 
         def solve(rows: Integers) -> tuple[Integers, Any, Floats]:
-            solution, mixtures = solver.solve(evidence.rows(rows), ask, BEST if best else None)
+            solution, mixtures = solver.solve(evidence.rows(rows), targets, BEST if best else None)
             return rows, read(solution, mixtures), solution.log_totals
 
-        parts = solver.parts(evidence, ask, max(16, _CELLS_A_TASK // len(self.model.variables)))
+        parts = solver.parts(evidence, targets, max(16, _CELLS_A_TASK // len(self.model.variables)))
         results = list((thread_map if self.parallel else map)(solve, parts))
         answers = np.empty((len(evidence.codes), results[0][1].shape[1]))
         possible = np.empty(len(answers), np.bool_)

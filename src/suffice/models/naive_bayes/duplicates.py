@@ -10,12 +10,12 @@ from suffice.arrays import Floats
 from suffice.data.hashing import row_hashes
 from suffice.data.strings import nature_of
 from suffice.data.table import Table
-from suffice.models.naive_bayes.sample import Sample
+from suffice.models.naive_bayes.sample import CalibrationSample
 
 _FEWEST_DISTINCT = 10
 
 
-def copies_of(sample: Sample, weights: Floats) -> Floats:
+def copies_of(sample: CalibrationSample, weights: Floats) -> Floats:
     """For each sampled row, the weight of all its copies. `weights` scale the sample up to all."""
     alone = np.minimum(sample.weights, 1)
     hashes = row_hashes(sample.table)

@@ -14,14 +14,14 @@ from suffice.arrays import Array, Floats, Seed
 from suffice.conjugate.student import checked_level
 from suffice.display import Description, html_picture
 from suffice.errors import DataError, listed, note
-from suffice.graph.dag import Names
+from suffice.graph.dag import OneOrMany
 from suffice.inference.limits import Cost
 from suffice.models.networks.answers import Marginals
-from suffice.models.networks.asking import exact
-from suffice.models.networks.asking.compiled import Compiled, Values
-from suffice.models.networks.asking.conflicts import impossible
-from suffice.models.networks.asking.estimates import estimated
-from suffice.models.networks.asking.rows import Rows, over_rows
+from suffice.models.networks.queries import exact
+from suffice.models.networks.queries.compiled import Compiled, Values
+from suffice.models.networks.queries.conflicts import impossible
+from suffice.models.networks.queries.estimates import estimated
+from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.models.networks.variables import States
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class GraphicalModel(ABC):
 
     def query(
         self,
-        variables: Names,
+        variables: OneOrMany,
         evidence: Values = None,
         do: Values = None,
         likelihood: Values = None,
@@ -86,7 +86,7 @@ class GraphicalModel(ABC):
         do: Values = None,
         likelihood: Values = None,
         *,
-        variables: Names | None = None,
+        variables: OneOrMany | None = None,
         method: str = "exact",
         samples: int = 100_000,
         random_state: Seed = None,
@@ -110,7 +110,7 @@ class GraphicalModel(ABC):
     def most_probable(
         self,
         evidence: Values = None,
-        variables: Names | None = None,
+        variables: OneOrMany | None = None,
         do: Values = None,
         likelihood: Values = None,
     ) -> dict[str, Any]:
@@ -122,7 +122,7 @@ class GraphicalModel(ABC):
 
     def expected_costs(
         self,
-        variables: Names,
+        variables: OneOrMany,
         costs: decisions.Costs,
         evidence: Values = None,
         do: Values = None,
@@ -140,7 +140,7 @@ class GraphicalModel(ABC):
 
     def decide(
         self,
-        variables: Names,
+        variables: OneOrMany,
         costs: decisions.Costs,
         evidence: Values = None,
         do: Values = None,
@@ -152,7 +152,7 @@ class GraphicalModel(ABC):
 
     def query_cost(
         self,
-        variables: Names | None = None,
+        variables: OneOrMany | None = None,
         evidence: Values = None,
         do: Values = None,
         likelihood: Values = None,
@@ -160,10 +160,10 @@ class GraphicalModel(ABC):
         """The `multiplications` and `bytes` that `query`, or else `marginals`, would take."""
         model = self.compiled
         if variables is None:
-            ask = exact.marginal_ask(model, list(model.variables.values()))
+            targets = exact.marginal_targets(model, list(model.variables.values()))
         else:
-            ask = exact.joint_ask(model, model.named(variables))
-        return model.solver.cost(model.evidence(evidence, do, likelihood), ask)
+            targets = exact.joint_targets(model, model.named(variables))
+        return model.solver.cost(model.evidence(evidence, do, likelihood), targets)
 
     def sample(
         self,

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffice.data.categories import BLANK
+from suffice.data.levels import BLANK
 from suffice.errors import ImpossibleEvidence, TooLarge
-from suffice.inference.factors import Extra
-from suffice.inference.solver import Ask, Evidence
-from suffice.models.networks.asking.compiled import Compiled
+from suffice.inference.factors import VirtualEvidence
+from suffice.inference.solver import Evidence, Targets
+from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.variables import Variable
 
 _MOST_NAMED = 30
@@ -18,7 +18,7 @@ _MOST_NAMED = 30
 
 class _Finding(NamedTuple):
     variable: Variable
-    likelihood: Extra | None = None
+    likelihood: VirtualEvidence | None = None
 
 
 def impossible(
@@ -56,7 +56,7 @@ def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
     def suffices(count: int) -> bool:
         try:
             kept = _only(evidence, candidates[:count] + conflict)
-            solution, _ = model.solver.solve(kept, Ask(model.solver.roles()))
+            solution, _ = model.solver.solve(kept, Targets(model.solver.roles()))
         except TooLarge:
             return False
         return bool(solution.log_totals[0] == -np.inf)
