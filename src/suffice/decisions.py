@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Array, Floats
-from suffice.data.names import match_names
-from suffice.display import spelled
+from suffice.data.levels import UNSEEN, Levels
 from suffice.errors import DataError, listed, unknown
 
 Costs = Mapping[Any, Mapping[Any, Any]]
@@ -18,9 +17,9 @@ def expected_costs(probabilities: Floats, labels: Sequence[Any], costs: Costs) -
     """(rows, labels) probabilities to (rows, actions) costs, with actions in the order given."""
     if not isinstance(costs, Mapping) or not costs:
         raise DataError("Give costs as {action: {true label: cost}}, with at least one action.")
-    expected = np.zeros((len(costs), len(probabilities)))
+    expected, levels = np.zeros((len(costs), len(probabilities))), Levels("label", labels)
     for total, (action, by_label) in zip(expected, costs.items(), strict=True):
-        for position, cost in _by_position(action, by_label, labels).items():
+        for position, cost in _by_position(action, by_label, levels).items():
             total += probabilities[:, position] * _checked(cost, action, len(probabilities))
     return expected.T
 
@@ -32,18 +31,16 @@ def decide(probabilities: Floats, labels: Sequence[Any], costs: Costs) -> Array:
     return np.array(list(costs), dtype=None if one_type else object)[cheapest]
 
 
-def _by_position(action: Any, by_label: Any, labels: Sequence[Any]) -> dict[int, Any]:
+def _by_position(action: Any, by_label: Any, labels: Levels) -> dict[int, Any]:
     if not isinstance(by_label, Mapping):
         raise DataError(f"Give the costs of {action!r} as {{true label: cost}}.")
-    # Keys read from a file are text, whatever the labels are.
-    texts = list(map(spelled, labels))
-    matched = match_names(map(spelled, by_label), texts)
-    exact = {label: at for at, label in enumerate(labels)}
     found = {}
     for label, cost in by_label.items():
-        if label not in exact and spelled(label) not in matched:
+        if (code := labels.code(label)) == UNSEEN:
             raise unknown("label", label, labels)
-        found[exact[label] if label in exact else texts.index(matched[spelled(label)])] = cost
+        if code in found:
+            raise DataError(f"The action {action!r} has two costs for {label!r}.")
+        found[code] = cost
     if missing := [label for at, label in enumerate(labels) if at not in found]:
         raise DataError(
             f"The action {action!r} has no cost for {listed(missing)}. Write 0 where it is free."

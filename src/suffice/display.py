@@ -52,7 +52,7 @@ def row_count(weight: float) -> float:
 
 def spelled(label: object) -> str:
     """A class or state as text, where 1.0 is spelled as 1 is."""
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+    return str(label) if isinstance(label, str) else str(label).removesuffix(".0")
 
 
 def shown(value: object) -> str:

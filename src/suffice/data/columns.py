@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from suffice.arrays import Array, Integers
+from suffice.display import spelled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -98,7 +99,7 @@ def as_text(value: Any) -> str:
         return value
     if value is None or value != value:
         return ""
-    return str(value).removesuffix(".0").removesuffix(" 00:00:00")
+    return spelled(value).removesuffix(" 00:00:00")
 
 
 def as_series(column: Column) -> pl.Series:

@@ -1,6 +1,7 @@
 """Where labels become integers."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,35 +73,51 @@ def _renumbered(codes: Integers, values: list[Any]) -> Categories:
 
 
 class Levels:
-    """The levels that a model knows for one column, ready to encode new rows."""
+    """The labels that a model knows for one column or variable, and their integer codes.
+
+    A value matches the level that it equals, or else the only one with the same spelling: 1, 1.0
+    and "1" are alike, and letter case, surrounding spaces and accent form are ignored.
+    """
 
     def __init__(self, name: str, levels: Iterable[Any]) -> None:
-        self.name = name
-        self._positions = {level: at for at, level in enumerate(levels)}
-        self._textual = isinstance(next(iter(self._positions), None), str)
+        self.name, self._levels = name, tuple(levels)
+        self._codes = {level: code for code, level in enumerate(self._levels)}
+        self._textual = bool(self._levels) and isinstance(self._levels[0], str)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._positions)
+        return iter(self._levels)
 
-    def encode(self, column: Column) -> Integers:
-        """(rows,) positions among the levels, or `BLANK`, or `UNSEEN`."""
-        if len(column) == 1 and (known := self._positions.get(cells_of(column)[0])) is not None:
+    def code(self, value: Any) -> int:
+        """The position of the matching level, or `UNSEEN`."""
+        try:
+            return self._codes[value]
+        except (KeyError, TypeError):
+            return self._by_spelling.get(folded(as_text(value)), UNSEEN)
+
+    def encode(self, column: Column, heading: str | None = None) -> Integers:
+        """(rows,) codes, or `BLANK`, or `UNSEEN`. Notes call the column `heading`, if given."""
+        if len(column) == 1 and (known := self._codes.get(cells_of(column)[0])) is not None:
             return np.array([known])
-        codes, levels = categorize(column, self._textual)
-        positions = [self._positions.get(level, UNSEEN) for level in levels]
-        if UNSEEN in positions and isinstance(levels[0], str):
-            self._match_respellings(levels, positions)
-        return np.array([*positions, BLANK]).take(codes, mode="wrap")
+        rows, found = categorize(column, self._textual)
+        codes = [self._codes.get(level, UNSEEN) for level in found]
+        if UNSEEN in codes and isinstance(found[0], str):
+            codes = list(map(self.code, found))
+            for level, code in zip(found, codes, strict=True):
+                if self._textual and code != UNSEEN and level not in self._codes:
+                    note(
+                        f"In {heading or self.name!r}, {level!r} was read as the known level "
+                        f"{self._levels[code]!r}."
+                    )
+        return np.array([*codes, BLANK]).take(rows, mode="wrap")
 
-    def _match_respellings(self, levels: tuple[str, ...], positions: list[int]) -> None:
-        spellings: dict[str, list[Any]] = {}
-        for known in self._positions:
-            spellings.setdefault(folded(as_text(known)), []).append(known)
-        for at, level in enumerate(levels):
-            if positions[at] == UNSEEN and len(same := spellings.get(folded(level), [])) == 1:
-                positions[at] = self._positions[same[0]]
-                if self._textual:
-                    note(f"In {self.name!r}, {level!r} was read as the known level {same[0]!r}.")
+    @cached_property
+    def _by_spelling(self) -> dict[str, int]:
+        """A spelling that several levels share matches none."""
+        codes: dict[str, int] = {}
+        for level, code in self._codes.items():
+            spelling = folded(as_text(level))
+            codes[spelling] = UNSEEN if spelling in codes else code
+        return codes
 
 
 def near_twins(levels: Iterable[Any]) -> tuple[str, str] | None:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Integers
-from suffice.data.columns import Coded, as_numbers, holds
-from suffice.data.levels import BLANK, UNSEEN, Levels
+from suffice.data.columns import Coded
+from suffice.data.levels import BLANK
 from suffice.data.names import match_names
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, listed
 from suffice.inference.solver import Evidence
 from suffice.models.networks.queries.compiled import Compiled
-from suffice.models.networks.variables import States, Variable, interval_edges
+from suffice.models.networks.variables import States, Variable
 
 _FEW_ROWS = 64
 
@@ -67,8 +67,7 @@ def encoded(model: Compiled, table: Table, left_out: Variable | None = None) -> 
     quick = _exactly_spelled(table, columns)
     for name, variable in columns.items():
         if variable.states:
-            found = quick[name] if name in quick else state_codes(table, name, variable.states)
-            codes[variable.number] = found
+            codes[variable.number] = quick[name] if name in quick else variable.encode(table, name)
     if names := tuple(name for name, variable in columns.items() if not variable.states):
         values = table.numbers(names)
         table.blanks(values, names)
@@ -78,19 +77,7 @@ def encoded(model: Compiled, table: Table, left_out: Variable | None = None) -> 
 
 def state_codes(table: Table, name: str, states: States) -> Integers:
     """(rows,) positions among the states, or BLANK. Any other value is refused."""
-    column = table.column(name)
-    if (edges := interval_edges(states)) is not None and holds(column) != "category":
-        numbers = as_numbers(column)
-        return np.where(np.isnan(numbers), BLANK, edges.searchsorted(numbers, "right"))
-    codes = Levels(name, states).encode(column)
-    if len(codes) and codes.min() == UNSEEN:
-        row = int(codes.argmin())
-        value = table.cell(name, row)
-        raise DataError(
-            f"Column {name!r}, {table.origin.describe(row)}, holds {value!r}, which is not among "
-            f"its states: {listed(states, 20)}. Mend that cell, or leave it blank."
-        )
-    return codes
+    return Variable(name, states).encode(table, name)
 
 
 def _exactly_spelled(table: Table, columns: Mapping[str, Variable]) -> dict[str, Integers]:

@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from suffice.arrays import Array
-from suffice.data.columns import as_numbers, as_text
-from suffice.data.names import folded
+from suffice.arrays import Array, Integers
+from suffice.data.columns import as_numbers, holds
+from suffice.data.levels import BLANK, UNSEEN, Levels
 from suffice.errors import DataError, listed, unknown
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from suffice.data.table import Table
 
 States = tuple[Any, ...]
 
@@ -33,30 +35,41 @@ class Variable:
     """Its place among the discrete variables of its model, or among the continuous ones."""
 
     @cached_property
-    def codes(self) -> dict[Any, int]:
-        return {state: code for code, state in enumerate(self.states)}
+    def levels(self) -> Levels:
+        return Levels(self.name, self.states)
 
     def is_blank(self, given: Any) -> bool:
         """Whether it is None, NaN, NaT, pandas's NA, or empty text that is not a state."""
         if isinstance(given, str):
-            return not given and given not in self.codes
+            return not given and given not in self.states
         if given is None or type(given).__name__ == "NAType":
             return True
         return not isinstance(given, np.ndarray) and bool(given != given)
 
     def code(self, state: Any) -> int:
-        """The position of the state with this name. 1, 1.0 and "1" are spellings of one name."""
-        try:
-            return self.codes[state]
-        except (KeyError, TypeError):
-            spelling = _spelling(state)
-            same = [code for known, code in self.codes.items() if _spelling(known) == spelling]
-            if len(same) == 1:
-                return same[0]
-            if (edges := interval_edges(self.states)) is not None:
-                with suppress(DataError):
-                    return int(edges.searchsorted(self.value(state), "right"))
-            raise unknown(f"state of {self.name!r} called", state, self.states) from None
+        """The position of the state with this name, or of the interval that holds this number."""
+        if (code := self.levels.code(state)) != UNSEEN:
+            return code
+        if (edges := interval_edges(self.states)) is not None:
+            with suppress(DataError):
+                return int(edges.searchsorted(self.value(state), "right"))
+        raise unknown(f"state of {self.name!r} called", state, self.states)
+
+    def encode(self, table: Table, name: str) -> Integers:
+        """(rows,) codes of a table's column, or BLANK. A value that is no state is refused."""
+        column = table.column(name)
+        if (edges := interval_edges(self.states)) is not None and holds(column) != "category":
+            numbers = as_numbers(column)
+            return np.where(np.isnan(numbers), BLANK, edges.searchsorted(numbers, "right"))
+        codes = self.levels.encode(column, name)
+        if len(codes) and codes.min() == UNSEEN:
+            row = int(codes.argmin())
+            raise DataError(
+                f"Column {name!r}, {table.origin.describe(row)}, holds {table.cell(name, row)!r}, "
+                f"which is not among its states: {listed(self.states, 20)}. Mend that cell, or "
+                "leave it blank."
+            )
+        return codes
 
     def value(self, given: Any) -> float:
         """A number; a date counts days since 1970, as it does in a table."""
@@ -123,7 +136,3 @@ def interval_edges(states: States) -> Array | None:
     except ValueError:
         return None
     return edges if interval_states(edges) == states else None
-
-
-def _spelling(state: Any) -> str:
-    return folded(as_text(state))
