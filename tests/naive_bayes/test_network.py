@@ -1,9 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from samples import PEOPLE, mixed_table
 
-from suffice import DataError, NaiveBayes
+from suffice import DataError, NaiveBayes, load, save
 
 
 def test_the_textbook_classifier_is_a_network_and_a_factor_graph():
@@ -38,3 +40,18 @@ def test_queries_on_a_mixed_table_equal_the_uncalibrated_classifier(prior, toler
 def test_text_is_refused_by_name():
     with pytest.raises(DataError, match="'note' is neither"):
         NaiveBayes().fit(mixed_table(100), "grade").to_network()
+
+
+@pytest.mark.parametrize("extension", ["suffice", "bif", "net", "xdsl", "xmlbif"])
+def test_intervals_take_numbers_after_saving_and_refitting(tmp_path, extension):
+    rows = {"x": [at / 7 for at in range(300)], "y": ["a"] * 100 + ["b"] * 200}
+    network = NaiveBayes({"x": "binned"}).fit(rows, "y").to_network()
+    edges = network.states["x"].edges
+    numbers = {"x": [-1.0, *edges, *np.nextafter(edges, -np.inf)]}
+    for _ in range(2):
+        expected = network.predict_proba(numbers, "y")
+        save(network, tmp_path / f"network.{extension}")
+        for copy in (pickle.loads(pickle.dumps(network)), load(tmp_path / f"network.{extension}")):
+            assert_allclose(copy.predict_proba(numbers, "y"), expected)
+            assert_allclose(copy.query("y", {"x": edges[0]}).probabilities, expected[1])
+        network = copy.fit(rows)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from suffice.arrays import Array, Integers
+from suffice.arrays import Array, Floats, Integers
 from suffice.data.columns import as_numbers, holds
 from suffice.data.levels import BLANK, UNSEEN, Levels
 from suffice.errors import DataError, listed, unknown
@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     from suffice.data.table import Table
 
 States = tuple[Any, ...]
+
+
+class Intervals(tuple[str, ...]):
+    """States that cover the number line. A number picks the one that holds it."""
+
+    edges: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,11 @@ class Variable:
     def levels(self) -> Levels:
         return Levels(self.name, self.states)
 
+    @cached_property
+    def edges(self) -> Floats | None:
+        """Between the states, if they are intervals. Those learned from rows come as labels."""
+        return states.edges if isinstance(states := _recognised(self.states), Intervals) else None
+
     def is_blank(self, given: Any) -> bool:
         """Whether it is None, NaN, NaT, pandas's NA, or empty text that is not a state."""
         if isinstance(given, str):
@@ -50,17 +61,17 @@ class Variable:
         """The position of the state with this name, or of the interval that holds this number."""
         if (code := self.levels.code(state)) != UNSEEN:
             return code
-        if (edges := interval_edges(self.states)) is not None:
+        if self.edges is not None:
             with suppress(DataError):
-                return int(edges.searchsorted(self.value(state), "right"))
+                return int(self.edges.searchsorted(self.value(state), "right"))
         raise unknown(f"state of {self.name!r} called", state, self.states)
 
     def encode(self, table: Table, name: str) -> Integers:
         """(rows,) codes of a table's column, or BLANK. A value that is no state is refused."""
         column = table.column(name)
-        if (edges := interval_edges(self.states)) is not None and holds(column) != "category":
+        if self.edges is not None and holds(column) != "category":
             numbers = as_numbers(column)
-            return np.where(np.isnan(numbers), BLANK, edges.searchsorted(numbers, "right"))
+            return np.where(np.isnan(numbers), BLANK, self.edges.searchsorted(numbers, "right"))
         codes = self.levels.encode(column, name)
         if len(codes) and codes.min() == UNSEEN:
             row = int(codes.argmin())
@@ -119,20 +130,22 @@ def checked_states(name: str, states: Iterable[Any]) -> States:
     if len(set(found)) < len(found):
         twice = [state for state, count in Counter(found).items() if count > 1]
         raise DataError(f"{name!r} has more than one state called {listed(twice)}.")
-    return found
+    return states if isinstance(states, Intervals) else _recognised(found)
 
 
-def interval_states(edges: Iterable[float]) -> States:
-    """States that cover the number line. A number then picks the one that holds it."""
-    return tuple(f"[{low:.12g}, {high:.12g})" for low, high in pairwise([-np.inf, *edges, np.inf]))
+def interval_states(edges: Iterable[float]) -> Intervals:
+    """Edges are rounded as their labels are, so a saved network divides numbers as this does."""
+    rounded = [float(f"{edge:.12g}") for edge in edges]
+    bounds = pairwise([-np.inf, *rounded, np.inf])
+    states = Intervals(f"[{low:.12g}, {high:.12g})" for low, high in bounds)
+    states.edges = np.array(rounded)
+    return states
 
 
-def interval_edges(states: States) -> Array | None:
-    """The edges between the states, if `interval_states` made them."""
-    if not str(states[0]).startswith("[-inf, "):
-        return None
-    try:
-        edges = np.array([float(str(state)[1:].partition(",")[0]) for state in states[1:]])
-    except ValueError:
-        return None
-    return edges if interval_states(edges) == states else None
+def _recognised(states: States) -> States:
+    """As `Intervals`, if they are the labels of some. Files and tables hold only the labels."""
+    if not isinstance(states, Intervals) and states and str(states[0]).startswith("[-inf, "):
+        with suppress(ValueError):
+            found = interval_states(float(str(s)[1:].partition(",")[0]) for s in states[1:])
+            return found if found == states else states
+    return states
