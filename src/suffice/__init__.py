@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from suffice import display
 from suffice.errors import DataError, ImpossibleEvidence, Note, SufficeError, TooLarge
 
 if TYPE_CHECKING:
@@ -46,6 +47,17 @@ _HOMES = {
 }
 __all__ = ["DataError", "ImpossibleEvidence", "Note", "SufficeError", "TooLarge"]
 __all__ += list(_HOMES)
+
+
+def _draw_graph(graph: object) -> str:
+    try:
+        from suffice.plots.notebook import markup
+    except ModuleNotFoundError:  # The plot extra is not installed.
+        return ""
+    return markup(graph)
+
+
+display.draw_graph = _draw_graph
 
 
 def __getattr__(name: str) -> Any:

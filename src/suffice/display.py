@@ -2,12 +2,14 @@
 
 import html
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 _MOST_LINES = 60
+
+draw_graph: Callable[[object], str] | None = None
+"""Set by the top-level package, because drawing lies in a higher layer than graphs do."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,15 +94,8 @@ def html_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def html_picture(graph: object) -> str:
-    """A graph as an image, or nothing where the plot extra is not installed.
-
-    Drawing is optional and lies in a higher layer, so it is looked up by name, and only here.
-    """
-    try:
-        notebook = import_module("suffice.plots.notebook")
-    except ModuleNotFoundError:
-        return ""
-    return notebook.markup(graph)
+    """A graph as an image, or nothing where it cannot be drawn."""
+    return draw_graph(graph) if draw_graph else ""
 
 
 def _first_rows(table: dict[str, list[Any]]) -> list[tuple[Any, ...]]:

@@ -1,4 +1,4 @@
-"""The picture that a notebook shows for a graph. `display.picture` finds this module by name."""
+"""The picture that a notebook shows for a graph."""
 
 import base64
 import io
