@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.errors import listed, shortened
+
 _MOST_LINES = 60
 
 draw_graph: Callable[[object], str] | None = None
@@ -99,21 +101,15 @@ def html_picture(graph: object) -> str:
 
 
 def _first_rows(table: dict[str, list[Any]]) -> list[tuple[Any, ...]]:
-    rows = list(zip(*table.values(), strict=True))
-    if len(rows) <= _MOST_LINES + 1:
-        return rows
-    return [
-        *rows[:_MOST_LINES],
-        (f"and {len(rows) - _MOST_LINES:,} more", *[None] * (len(table) - 1)),
-    ]
+    rows, more = shortened(list(zip(*table.values(), strict=True)), _MOST_LINES, slack=1)
+    return rows + [(text, *[None] * (len(table) - 1)) for text in more]
 
 
 def in_words(value: Any) -> str:
     if isinstance(value, dict):
         value = [f"{name} ({share:.1%})" for name, share in value.items()]
     if isinstance(value, list):
-        rest = f" and {len(value) - 12:,} more" if len(value) > 12 else ""
-        return ", ".join(map(shown, value[:12])) + rest
+        return listed(value, 12, shown)
     return ("yes" if value else "no") if isinstance(value, bool) else shown(value)
 
 

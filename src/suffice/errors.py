@@ -4,9 +4,12 @@ import inspect
 import os
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import takewhile
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -38,11 +41,17 @@ def note(message: str) -> None:
     warnings.warn(message, Note, stacklevel=depth + 1)
 
 
-def listed(names: Iterable[object], most: int = 8) -> str:
+def shortened(items: Sequence[Item], most: int, slack: int = 0) -> tuple[list[Item], list[str]]:
+    """The first `most` items and `["and N more"]`; or all and `[]`, if N is at most `slack`."""
+    if len(items) <= most + slack:
+        return list(items), []
+    return list(items[:most]), [f"and {len(items) - most:,} more"]
+
+
+def listed(names: Iterable[object], most: int = 8, spell: Callable[[object], str] = repr) -> str:
     """Names for a message, quoted and cut short: `'a', 'b' and 3 more`."""
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    first, more = shortened(list(names), most)
+    return " ".join([", ".join(map(spell, first)), *more])
 
 
 def unknown(what: str, name: object, choices: Iterable[object]) -> DataError:

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import Any
 
 from suffice.display import html_picture, html_table, shown
-from suffice.errors import DataError, listed, unknown
+from suffice.errors import DataError, listed, shortened, unknown
 from suffice.graph.equivalence import Edge, EquivalenceClass, equivalence_class
 
 OneOrMany = str | Iterable[str]
@@ -150,13 +151,9 @@ class Dag:
         return hash(self._identity())
 
     def __repr__(self) -> str:
-        rows = self._rows()
-        lines = [
-            f"  {shown(parent)} {arrow} {shown(child)}".rstrip() for parent, arrow, child in rows
-        ]
-        if len(lines) > 60:
-            lines[50:] = [f"  and {len(lines) - 50:,} more"]
-        return "\n".join([self._title(), *lines])
+        rows, more = shortened(self._rows(), 50, slack=10)
+        lines = [f"  {shown(a)} {arrow} {shown(b)}".rstrip() for a, arrow, b in rows]
+        return "\n".join([self._title(), *lines, *(f"  {text}" for text in more)])
 
     def _repr_html_(self) -> str:
         table = html_table(["from", "", "to"], self._rows())
@@ -193,26 +190,15 @@ class Dag:
         return tuple(reached)
 
     def _sorted(self) -> tuple[str, ...]:
-        unplaced = {node: len(parents) for node, parents in self._parents.items()}
-        order = [node for node, count in unplaced.items() if not count]
-        for node in order:
-            for child in self._children[node]:
-                unplaced[child] -= 1
-                if not unplaced[child]:
-                    order.append(child)
-        if len(order) < len(self._nodes):
-            cycle = self._cycle({node: None for node, count in unplaced.items() if count})
-            raise DataError(f"The edges make a cycle: {' -> '.join(map(shown, cycle))}.")
-        return tuple(order)
-
-    def _cycle(self, stuck: dict[str, None]) -> list[str]:
-        """Every stuck node has a stuck parent, so going from parent to parent comes round."""
-        visited: dict[str, int] = {}
-        node = next(iter(stuck))
-        while node not in visited:
-            visited[node] = len(visited)
-            node = next(parent for parent in self._parents[node] if parent in stuck)
-        return [node, *list(visited)[visited[node] :][::-1]]
+        """Ties follow the order of the nodes and edges, on which seeded samples depend."""
+        sorter = TopologicalSorter[str](dict.fromkeys(self._nodes, ()))
+        for parent, child in self._edges:
+            sorter.add(child, parent)
+        try:
+            return tuple(sorter.static_order())
+        except CycleError as error:
+            cycle = " -> ".join(map(shown, error.args[1]))
+            raise DataError(f"The edges make a cycle: {cycle}.") from None
 
 
 def as_names(names: OneOrMany) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.data.levels import BLANK
-from suffice.errors import ImpossibleEvidence, TooLarge
+from suffice.errors import ImpossibleEvidence, TooLarge, listed
 from suffice.inference.factors import VirtualEvidence
 from suffice.inference.solver import Evidence, Targets
 from suffice.models.networks.queries.compiled import Compiled
@@ -28,12 +28,13 @@ def impossible(
     conflict = [_spelled(finding, evidence) for finding in _conflict(model, evidence)]
     if not conflict:
         return ImpossibleEvidence("The factors give every assignment a weight of zero.")
-    if len(conflict) > _MOST_NAMED:
-        conflict[_MOST_NAMED:] = [f"{len(conflict) - _MOST_NAMED:,} more"]
     *others, last = conflict
-    text = f"{last} cannot happen"
-    if others:
+    if len(conflict) > _MOST_NAMED:
+        text = f"{listed(conflict, _MOST_NAMED, str)} cannot hold together"
+    elif others:
         text = f"{', '.join(others)} and {last} cannot hold together"
+    else:
+        text = f"{last} cannot happen"
     if imposed := _imposed(model, evidence):
         text += " after setting " + ", ".join(_spelled(_Finding(v), evidence) for v in imposed)
     return ImpossibleEvidence(f"{subject} is impossible: {text}.")
