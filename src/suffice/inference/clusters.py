@@ -33,25 +33,25 @@ class Pattern(NamedTuple):
 def clusters(
     regressions: Sequence[LinearGaussian],
     pattern: Pattern,
-    fixed: Scope,
+    do_continuous: Scope,
     wanted: Scope,
     joint: Scope | None,
 ) -> list[Cluster]:
     """With `joint`, the first cluster holds all that is wanted, and its scope starts so."""
     needed = {*pattern.seen, *wanted}
     for member in range(len(regressions) - 1, -1, -1):
-        if member in needed and member not in fixed:
+        if member in needed and member not in do_continuous:
             needed.update(regressions[member].inputs)
 
     group_of = {member: [member] for member in needed}
-    for member in needed.difference(fixed):
+    for member in needed.difference(do_continuous):
         for other in pattern.open.intersection(regressions[member].inputs):
             _unite(group_of, member, other)
     for member in wanted if joint is not None else ():
         _unite(group_of, wanted[0], member)
 
     def cluster(group: list[int], scope: Scope, asked: Scope) -> Cluster:
-        members = tuple(sorted(set(group).difference(fixed)))
+        members = tuple(sorted(set(group).difference(do_continuous)))
         switches = {switch for member in members for switch in regressions[member].switches}
         scope += tuple(sorted((switches & pattern.open_switches).difference(scope)))
         return Cluster(members, scope, asked, len(pattern.open.intersection(members)))

@@ -19,13 +19,10 @@ from suffice.inference.arc_consistency import narrowed
 from suffice.inference.batched import LANES, in_lanes
 from suffice.inference.factors import (
     CONDITIONAL,
-    CUT,
     HAS_ZERO,
     MAXIMISED,
     OPTIONAL,
-    REPORTED,
     SUMMED,
-    DiscreteQuery,
     FactorProblem,
     Factors,
     Scope,
@@ -69,9 +66,8 @@ class Engine:
         values = np.concatenate([_NOTHING, *(table.ravel() for table in tables)])
         return cls(no_factors(sizes).extended(scopes, kinds), values)
 
-    def solve(self, question: DiscreteQuery, draws: Draws | None = None) -> Solution:
+    def solve(self, problem: FactorProblem, draws: Draws | None = None) -> Solution:
         """Posteriors; or, with `draws`, states."""
-        problem = self.problem(question)
         many = len(problem.codes) >= LANES and draws is None
         if many and (solution := self._solve_in_lanes(problem)):
             if len(doubtful := np.flatnonzero(np.isnan(solution.log_totals))):
@@ -79,28 +75,14 @@ class Engine:
             return solution
         return self._solve_each(problem, draws)
 
-    def cost(self, question: DiscreteQuery) -> Cost:
-        """The cost of a question of one row, without answering it."""
-        problem = self.problem(question)
+    def cost(self, problem: FactorProblem) -> Cost:
+        """The cost of a problem of one row, without solving it."""
         plan = plan_along(problem, self._order, self._cheap)
         if plan.rows[0]["affordable"]:
             return cost_of([(problem, plan)])
         if (narrow := narrowed(problem)) is None:
             return Cost(0, 0)
         return cost_of(plan_carefully(narrow.problem, self._order))
-
-    def problem(self, question: DiscreteQuery) -> FactorProblem:
-        codes, roles, extras, cut, needs_total, weights = question
-        factors, logs = self.factors, np.empty((len(codes), 0))
-        if cut or weights is not None:
-            kinds = factors.kinds | np.int8(REPORTED * (weights is not None))
-            kinds[list(cut)] |= CUT
-            factors = factors._replace(kinds=kinds)
-        if extras:
-            factors = factors.extended([extra.scope for extra in extras], [REPORTED] * len(extras))
-            logs = np.concatenate([extra.logs for extra in extras], axis=1)
-        weights = _NOTHING if weights is None else np.array(weights, np.float64)
-        return FactorProblem(factors, self.values, logs, codes, roles, needs_total, weights)
 
     @cached_property
     def cumulative(self) -> Floats:

@@ -59,20 +59,6 @@ class VirtualEvidence(NamedTuple):
     """(rows, cells)"""
 
 
-class DiscreteQuery(NamedTuple):
-    codes: Integers
-    """(rows, variables) int32: each row's observed states, and BLANK elsewhere."""
-    roles: Integers
-    """(variables,) int8"""
-    extras: Sequence[VirtualEvidence] = ()
-    cut: Scope = ()
-    """The factors that interventions take out."""
-    needs_total: bool = True
-    """If not, parts are skipped that neither touch the answer nor can be impossible."""
-    weights: Floats | None = None
-    """(rows,): asks for the expected counts of the model's cells, summed over rows."""
-
-
 class FactorProblem(NamedTuple):
     """A model and a question, joined. The extra factors come last."""
 
@@ -80,9 +66,13 @@ class FactorProblem(NamedTuple):
     values: Floats
     extra_logs: Floats
     codes: Integers
+    """(rows, variables) int32: each row's observed states, and BLANK elsewhere."""
     roles: Integers
+    """(variables,) int8"""
     needs_total: bool
+    """If not, parts are skipped that neither touch the answer nor can be impossible."""
     weights: Floats
+    """(rows,) to ask for the expected counts of the model's cells, summed over rows; or empty."""
 
     def rows(self, chosen: Integers) -> "FactorProblem":
         return self._replace(

@@ -19,7 +19,7 @@ Cases = tuple[Integers, Floats]
 def is_unconditional(solver: Solver, evidence: Evidence) -> bool:
     """Whether each variable can simply be drawn given its parents."""
     known = np.count_nonzero(evidence.codes >= 0) + np.count_nonzero(~np.isnan(evidence.numbers))
-    imposed = len(evidence.cut + evidence.fixed)
+    imposed = len(evidence.do_discrete + evidence.do_continuous)
     return solver.directed and bool(known == imposed) and not evidence.likelihoods
 
 
@@ -54,7 +54,9 @@ def draw_weighted(solver: Solver, evidence: Evidence, draws: Draws) -> tuple[Cas
     states, numbers = _repeated(evidence, draws.count)
     _complete(solver, states, numbers, draws.random)
     factors, logs = solver.engine.factors, np.zeros(draws.count)
-    for variable in np.setdiff1d(np.flatnonzero(evidence.codes[0] >= 0), evidence.cut).astype(int):
+    for variable in np.setdiff1d(
+        np.flatnonzero(evidence.codes[0] >= 0), evidence.do_discrete
+    ).astype(int):
         scope = factors.scopes[factors.scope_starts[variable] : factors.scope_starts[variable + 1]]
         cells = factors.cell_starts[variable] + _settings(solver, states, tuple(scope))
         with np.errstate(divide="ignore"):
@@ -63,7 +65,7 @@ def draw_weighted(solver: Solver, evidence: Evidence, draws: Draws) -> tuple[Cas
         logs += likelihood.logs[0, _settings(solver, states, likelihood.scope)]
     atoms = np.zeros(draws.count)
     for member, regression in enumerate(solver.regressions):
-        if not np.isnan(evidence.numbers[0, member]) and member not in evidence.fixed:
+        if not np.isnan(evidence.numbers[0, member]) and member not in evidence.do_continuous:
             centre, sd = _predicted(solver, regression, states, numbers)
             logs[(sd == 0) & ~np.isclose(centre, numbers[member], 1e-9, 0)] = -np.inf
             atoms += sd == 0

@@ -12,9 +12,11 @@ from suffice.arrays import Booleans, Floats, Integers
 from suffice.inference.clusters import Cluster, Pattern, clusters
 from suffice.inference.engine import Draws, Engine
 from suffice.inference.factors import (
+    CUT,
     OPTIONAL,
+    REPORTED,
     SUMMED,
-    DiscreteQuery,
+    FactorProblem,
     Scope,
     Solution,
     VirtualEvidence,
@@ -26,6 +28,7 @@ from suffice.inference.limits import Cost, check_memory
 _POINT_MASS = 1e6
 _WORTH_PARTING = 1 << 17  # Rows that hold more numbers together are parted by their blanks.
 _MOST_NUMBERS = 1 << 21
+_NO_WEIGHTS = np.zeros(0)
 
 
 class Evidence(NamedTuple):
@@ -34,9 +37,9 @@ class Evidence(NamedTuple):
     numbers: Floats
     """(rows, continuous variables), NaN where unobserved."""
     likelihoods: tuple[VirtualEvidence, ...] = ()
-    cut: Scope = ()
+    do_discrete: Scope = ()
     """The discrete variables that were set by intervention rather than observed."""
-    fixed: Scope = ()
+    do_continuous: Scope = ()
     """Likewise, the continuous ones."""
 
     def rows(self, chosen: Integers | Booleans | slice) -> "Evidence":
@@ -97,6 +100,26 @@ class Solver:
         roles[list(variables)] = role
         return roles
 
+    def problem(
+        self,
+        evidence: Evidence,
+        targets: Targets,
+        extras: Sequence[VirtualEvidence] = (),
+        weights: Floats | None = None,
+    ) -> FactorProblem:
+        """The discrete part of a query. `extras` are the factors left by continuous variables."""
+        factors, logs = self.engine.factors, np.empty((len(evidence.codes), 0))
+        if evidence.do_discrete or weights is not None:
+            kinds = factors.kinds | np.int8(REPORTED * (weights is not None))
+            kinds[list(evidence.do_discrete)] |= CUT
+            factors = factors._replace(kinds=kinds)
+        if extras := [*extras, *evidence.likelihoods]:
+            factors = factors.extended([extra.scope for extra in extras], [REPORTED] * len(extras))
+            logs = np.concatenate([extra.logs for extra in extras], axis=1)
+        weights = _NO_WEIGHTS if weights is None else np.array(weights, np.float64)
+        values, codes, roles = self.engine.values, evidence.codes, targets.roles
+        return FactorProblem(factors, values, logs, codes, roles, targets.needs_total, weights)
+
     def solve(
         self,
         evidence: Evidence,
@@ -107,11 +130,11 @@ class Solver:
         """Posteriors; or, with `draws`, states, and mixtures that have no weights."""
         found = self.clusters(evidence, targets)
         if not found:
-            return self.engine.solve(_question(evidence, targets, [], weights), draws), []
+            return self.engine.solve(self.problem(evidence, targets, (), weights), draws), []
         check_memory(8 * len(evidence.codes) * self._numbers_held(found, targets))
         parts = [self._conditioned(cluster, evidence, targets) for cluster in found]
         extras = [VirtualEvidence(part.cluster.scope, part.logs - part.penalties) for part in parts]
-        solution = self.engine.solve(_question(evidence, targets, extras, weights), draws)
+        solution = self.engine.solve(self.problem(evidence, targets, extras, weights), draws)
         mixtures, start = [], 0
         for cluster, logs, penalties, means, roots in parts:
             shares = np.zeros(0)
@@ -132,7 +155,7 @@ class Solver:
         if held > 1 << 27:  # Too large even to plan around.
             return Cost(float(work), 8.0 * held)
         extras = [VirtualEvidence(c.scope, np.zeros((1, self._settings(c)))) for c in found]
-        cost = self.engine.cost(_question(evidence, targets, extras, None))
+        cost = self.engine.cost(self.problem(evidence, targets, extras))
         return Cost(cost.multiplications + work, cost.bytes + 8 * held)
 
     def clusters(self, evidence: Evidence, targets: Targets) -> list[Cluster]:
@@ -144,7 +167,9 @@ class Solver:
             _where(blank.any(axis=0)),
             _where((evidence.codes < 0).any(axis=0)),
         )
-        return clusters(self.regressions, pattern, evidence.fixed, targets.wanted, targets.joint)
+        return clusters(
+            self.regressions, pattern, evidence.do_continuous, targets.wanted, targets.joint
+        )
 
     def numbers_held(self, evidence: Evidence, targets: Targets) -> int:
         """For each row, by the continuous part of the work."""
@@ -198,15 +223,6 @@ class Solver:
             self.gaussians, self.sizes, members, scope, wanted, *given
         )
         return _Conditioned(cluster, logs, _penalties(logs, atoms), means, roots)
-
-
-def _question(
-    evidence: Evidence, targets: Targets, extras: list[VirtualEvidence], weights: Floats | None
-) -> DiscreteQuery:
-    extras = [*extras, *evidence.likelihoods]
-    return DiscreteQuery(
-        evidence.codes, targets.roles, extras, evidence.cut, targets.needs_total, weights
-    )
 
 
 def _penalties(logs: Floats, atoms: Integers) -> Floats | float:

@@ -132,8 +132,8 @@ class Compiled:
                 "cannot tell. If you know it, pass it to learn_structure as required."
             )
         return evidence._replace(
-            cut=tuple(variable.number for variable in chosen if variable.states),
-            fixed=tuple(variable.number for variable in chosen if not variable.states),
+            do_discrete=tuple(variable.number for variable in chosen if variable.states),
+            do_continuous=tuple(variable.number for variable in chosen if not variable.states),
         )
 
     def _likelihood(self, name: str, weights: Any) -> VirtualEvidence:

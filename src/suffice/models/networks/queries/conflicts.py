@@ -41,8 +41,8 @@ def impossible(
 
 
 def _imposed(model: Compiled, evidence: Evidence) -> list[Variable]:
-    discrete = [model.discrete[number] for number in evidence.cut]
-    return discrete + [model.continuous[number] for number in evidence.fixed]
+    discrete = [model.discrete[number] for number in evidence.do_discrete]
+    return discrete + [model.continuous[number] for number in evidence.do_continuous]
 
 
 def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
@@ -72,8 +72,8 @@ def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
 
 def _only(evidence: Evidence, findings: list[_Finding]) -> Evidence:
     observed = [finding.variable for finding in findings if finding.likelihood is None]
-    discrete = [*evidence.cut, *(v.number for v in observed if v.states)]
-    continuous = [*evidence.fixed, *(v.number for v in observed if not v.states)]
+    discrete = [*evidence.do_discrete, *(v.number for v in observed if v.states)]
+    continuous = [*evidence.do_continuous, *(v.number for v in observed if not v.states)]
     codes, numbers = np.full_like(evidence.codes, BLANK), np.full_like(evidence.numbers, np.nan)
     codes[:, discrete] = evidence.codes[:, discrete]
     numbers[:, continuous] = evidence.numbers[:, continuous]

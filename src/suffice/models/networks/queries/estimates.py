@@ -9,11 +9,11 @@ import numpy as np
 from suffice.arrays import Array, Floats, Seed
 from suffice.errors import DataError, SufficeError, TooLarge, note, unknown
 from suffice.inference.engine import Draws
-from suffice.inference.factors import MARGINAL, DiscreteQuery
+from suffice.inference.factors import MARGINAL
 from suffice.inference.limits import check_memory
 from suffice.inference.loopy import propagate_loopy
 from suffice.inference.sampling import draw_weighted
-from suffice.inference.solver import Evidence
+from suffice.inference.solver import Evidence, Targets
 from suffice.models.networks.answers import Estimate
 from suffice.models.networks.mixtures import MixtureEstimate
 from suffice.models.networks.queries.compiled import Compiled
@@ -81,8 +81,7 @@ def _by_loopy(model: Compiled, groups: Groups, evidence: Evidence) -> list[Estim
     if model.continuous or any(len(group) > 1 for group in groups):
         raise DataError("Loopy propagation answers for single variables of discrete models only.")
     roles = model.solver.roles(MARGINAL, [variable.number for [variable] in groups])
-    question = DiscreteQuery(evidence.codes, roles, evidence.likelihoods, evidence.cut)
-    if (beliefs := propagate_loopy(model.solver.engine.problem(question))) is None:
+    if (beliefs := propagate_loopy(model.solver.problem(evidence, Targets(roles)))) is None:
         raise impossible(model, evidence)
     if not beliefs.converged:
         note("Loopy propagation did not converge, so its estimates may be far off.")
