@@ -11,8 +11,7 @@ from suffice.conjugate.dirichlet import log_evidence
 from suffice.data.frames import as_table
 from suffice.data.variables import variable_types
 from suffice.structure.observations import Observations
-from suffice.structure.scores import Score, Scorer
-from suffice.structure.sets import set_of
+from suffice.structure.scores import Score, Scorer, set_of
 
 SCORES = ["bayes", "bdeu", "bic"]
 

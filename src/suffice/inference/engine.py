@@ -29,9 +29,10 @@ from suffice.inference.factors import (
     Solution,
     no_factors,
 )
-from suffice.inference.limits import Cost, check_memory
 from suffice.inference.planning import (
     ORDERING_WORK,
+    Cost,
+    check_memory,
     cost_of,
     default_order,
     plan_along,

@@ -1,9 +1,13 @@
 """Choosing among plans, and what they cost."""
 
+import os
+from typing import NamedTuple
+
 import numpy as np
 
 from suffice.arrays import Booleans, Integers
 from suffice.data.levels import BLANK
+from suffice.errors import DataError, TooLarge
 from suffice.inference.factors import (
     CONDITIONAL,
     MARGINAL,
@@ -13,7 +17,6 @@ from suffice.inference.factors import (
     FactorProblem,
     Factors,
 )
-from suffice.inference.limits import Cost, memory_limit
 from suffice.inference.ordering import greedy_order
 from suffice.inference.schedule import Plan, schedule, select
 
@@ -26,6 +29,31 @@ _FEW_VARIABLES = 64
 
 Pieces = list[tuple[FactorProblem, Plan]]
 """Problems of one row whose marginals, end to end, are those of a larger one."""
+
+
+class Cost(NamedTuple):
+    """What an exact answer takes."""
+
+    multiplications: float
+    bytes: float
+
+
+def memory_limit() -> float:
+    """The most bytes that one answer may take: `SUFFICE_MEMORY_GB`, or 2 GB."""
+    chosen = os.environ.get("SUFFICE_MEMORY_GB") or "2"
+    try:
+        return min(float(chosen), 64) * 1e9  # Offsets into a table have 32 bits.
+    except ValueError:
+        raise DataError(f"SUFFICE_MEMORY_GB is {chosen!r}, which is not a number.") from None
+
+
+def check_memory(needed: float) -> None:
+    if needed > memory_limit():
+        raise TooLarge(
+            f"An exact answer needs {min(needed, 1e300) / 1e9:,.3g} GB or more, and the limit is "
+            f"{memory_limit() / 1e9:g} GB. Observe more variables, ask about fewer, raise "
+            "SUFFICE_MEMORY_GB, or ask for an estimate by the method 'weighting' or 'loopy'."
+        )
 
 
 def default_order(factors: Factors) -> Integers:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
-from suffice.inference.clusters import Cluster, Pattern, clusters
 from suffice.inference.engine import Draws, Engine
 from suffice.inference.factors import (
     CUT,
@@ -21,8 +20,15 @@ from suffice.inference.factors import (
     Solution,
     VirtualEvidence,
 )
-from suffice.inference.gaussian import Gaussians, LinearGaussian, condition
-from suffice.inference.limits import Cost, check_memory
+from suffice.inference.gaussian import (
+    Cluster,
+    Gaussians,
+    LinearGaussian,
+    Pattern,
+    clusters,
+    condition,
+)
+from suffice.inference.planning import Cost, check_memory
 
 # A point mass is infinitely likelier than a density. This is how much, in logarithms.
 _POINT_MASS = 1e6

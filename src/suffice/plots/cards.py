@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 
 from suffice.display import shown
-from suffice.models.networks.answers import Distribution
-from suffice.models.networks.mixtures import Mixture
+from suffice.models.networks.answers import Distribution, Mixture
 from suffice.plots import style
 from suffice.plots.diagram import Diagram, Ink
 from suffice.plots.lettering import label, text_width

@@ -14,8 +14,7 @@ from suffice.data.source import Source
 from suffice.errors import DataError, TooLarge
 from suffice.evaluation.results import ScoreSums
 from suffice.models.networks import BayesianNetwork
-from suffice.models.networks.answers import Distribution, Marginals
-from suffice.models.networks.mixtures import Mixture
+from suffice.models.networks.answers import Distribution, Marginals, Mixture
 from suffice.models.networks.queries.compiled import Values
 from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.plots import cards, graphs

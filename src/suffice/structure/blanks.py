@@ -9,7 +9,7 @@ from suffice.errors import TooLarge
 from suffice.structure.counting import Cells, settings_of
 from suffice.structure.observations import Observations
 from suffice.structure.scatter import PRIOR_SCATTER, cell_moments
-from suffice.structure.sets import Set, members
+from suffice.structure.scores import Set, members
 
 _MOST_CHOICES = 30_000_000
 

@@ -13,7 +13,7 @@ from suffice.graph.dag import Dag
 from suffice.graph.equivalence import Edge
 from suffice.models.networks.nodes import continuous_parent
 from suffice.structure.observations import Observations
-from suffice.structure.sets import Set, set_of
+from suffice.structure.scores import Set, set_of
 
 
 @dataclass(frozen=True, eq=False)

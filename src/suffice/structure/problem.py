@@ -17,8 +17,7 @@ from suffice.structure.constraints import Constraints
 from suffice.structure.observations import Observations, whole_table
 from suffice.structure.orders import search_orders
 from suffice.structure.progress import Progress
-from suffice.structure.scores import Score, ScoreName, Scorer
-from suffice.structure.sets import Set, members, set_of
+from suffice.structure.scores import Score, ScoreName, Scorer, Set, members, set_of
 from suffice.structure.trees import best_tree
 
 Method = Literal["orders", "chow-liu", "tan"]

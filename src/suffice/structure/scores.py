@@ -5,6 +5,7 @@ scores the set with the child less the set without it, so equivalent graphs scor
 """
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -21,13 +22,31 @@ from suffice.structure.counting import (
 )
 from suffice.structure.observations import Observations
 from suffice.structure.scatter import cell_moments, gaussian_scores
-from suffice.structure.sets import Set, members
 
 ScoreName = Literal["bayes", "bdeu", "bic"]
 
+TIE = 1e-4
+"""Scores this close count as equal, so that rounding errors never choose a graph."""
 _CACHED_NUMBERS = 1 << 23
 _EXPECTED_NEIGHBOURS = 10
 _MOST_JOINT_STATES = 1e150
+
+Set = int
+"""Variables as the bits of an integer, which are quick to combine and to look up."""
+
+
+def set_of(variables: Iterable[int]) -> Set:
+    return sum(1 << variable for variable in variables)
+
+
+def members(variables: Set) -> list[int]:
+    """In increasing order."""
+    found = []
+    while variables:
+        lowest = variables & -variables
+        found.append(lowest.bit_length() - 1)
+        variables ^= lowest
+    return found
 
 
 class Score(NamedTuple):

@@ -5,10 +5,8 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.errors import DataError
 from suffice.structure.constraints import Constraints
-from suffice.structure.families import TIE
 from suffice.structure.observations import Observations
-from suffice.structure.scores import LIKELIHOOD, Scorer
-from suffice.structure.sets import Set, members
+from suffice.structure.scores import LIKELIHOOD, TIE, Scorer, Set, members
 
 
 def best_tree(data: Observations, constraints: Constraints, target: int | None) -> list[Set]:

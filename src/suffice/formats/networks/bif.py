@@ -8,8 +8,8 @@ import numpy as np
 
 from suffice.arrays import Array, Floats
 from suffice.errors import DataError, unknown
-from suffice.formats.networks.blocks import Blocks
 from suffice.formats.networks.parsing import (
+    Blocks,
     Draft,
     at_line,
     not_modelled,
@@ -36,7 +36,7 @@ def read(text: str) -> BayesianNetwork:
             if not (found := _HEADING.match(heading)):
                 raise DataError(f"Expected network, variable or probability, not {heading[:40]!r}.")
             if found[1] == "variable":
-                name = blocks.legal_names(found[2].strip())
+                name = blocks.unquoted(found[2].strip())
                 draft.declare(name, _states(blocks, name, body), line)
             elif found[1] == "probability":
                 tables.append((_family(blocks, draft, found[2]), body, line, body_line))
@@ -52,7 +52,7 @@ def _names(blocks: Blocks, text: str) -> list[str]:
     """Names with commas between them may hold spaces."""
     if "," in text and "\0" not in text:
         return list(filter(None, map(str.strip, text.split(","))))
-    return list(map(blocks.legal_names, text.replace(",", " ").split()))
+    return list(map(blocks.unquoted, text.replace(",", " ").split()))
 
 
 def _states(blocks: Blocks, name: str, body: str) -> list[str]:

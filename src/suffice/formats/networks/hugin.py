@@ -8,9 +8,8 @@ from math import prod
 import numpy as np
 
 from suffice.errors import DataError, listed, note, unknown
-from suffice.formats.networks.blocks import Blocks
 from suffice.formats.networks.equations import NUMBER, parse_equation, slope_terms
-from suffice.formats.networks.parsing import Draft, at_line, not_modelled, numbers, shaped
+from suffice.formats.networks.parsing import Blocks, Draft, at_line, not_modelled, numbers, shaped
 from suffice.formats.networks.writing import REAL_NAME, identifiers, legal_names, rows_of
 from suffice.models.networks import BayesianNetwork, DiscreteNode, GaussianNode
 from suffice.models.networks.nodes import ROUNDING, Node
@@ -77,7 +76,7 @@ class _Reader:
 
     def _strings(self, attributes: Attributes, name: str) -> list[str]:
         text, _ = attributes.get(name, ("", 0))
-        strings = map(self.blocks.legal_names, re.sub("[()]", " ", text).split())
+        strings = map(self.blocks.unquoted, re.sub("[()]", " ", text).split())
         return [_ESCAPE.sub(lambda found: found[1].replace("n", "\n"), one) for one in strings]
 
     def _node(self, family: list[str], attributes: Attributes) -> Node:

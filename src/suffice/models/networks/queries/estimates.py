@@ -10,12 +10,11 @@ from suffice.arrays import Array, Floats, Seed
 from suffice.errors import DataError, SufficeError, TooLarge, note, unknown
 from suffice.inference.engine import Draws
 from suffice.inference.factors import MARGINAL
-from suffice.inference.limits import check_memory
 from suffice.inference.loopy import propagate_loopy
+from suffice.inference.planning import check_memory
 from suffice.inference.sampling import draw_weighted
 from suffice.inference.solver import Evidence, Targets
-from suffice.models.networks.answers import Estimate
-from suffice.models.networks.mixtures import MixtureEstimate
+from suffice.models.networks.answers import Estimate, MixtureEstimate
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.queries.conflicts import impossible
 from suffice.models.networks.queries.exact import log_total

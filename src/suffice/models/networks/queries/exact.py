@@ -14,8 +14,7 @@ from suffice.inference.engine import Draws
 from suffice.inference.factors import MARGINAL, MAXIMISED, Solution
 from suffice.inference.sampling import draw_exact, is_unconditional
 from suffice.inference.solver import Evidence, Mixtures, Targets
-from suffice.models.networks.answers import Distribution, Marginals
-from suffice.models.networks.mixtures import JointMixture, Mixture
+from suffice.models.networks.answers import Distribution, JointMixture, Marginals, Mixture
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.queries.conflicts import impossible
 from suffice.models.networks.variables import Variable

@@ -15,7 +15,7 @@ from suffice.conjugate.student import checked_level
 from suffice.display import Description, html_picture
 from suffice.errors import DataError, listed, note
 from suffice.graph.dag import OneOrMany
-from suffice.inference.limits import Cost
+from suffice.inference.planning import Cost
 from suffice.models.networks.answers import Marginals
 from suffice.models.networks.queries import exact
 from suffice.models.networks.queries.compiled import Compiled, Values

@@ -19,8 +19,8 @@ from suffice.errors import DataError, unknown
 from suffice.fitting.map_merge import map_batches
 from suffice.inference.factors import MAXIMISED
 from suffice.inference.solver import Evidence, Targets
+from suffice.models.networks.answers import mixture_quantile, mixture_sd
 from suffice.models.networks.encoding import as_source, columns_of, encoded, read_for
-from suffice.models.networks.mixtures import mixture_quantile, mixture_sd
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.queries.conflicts import impossible
 from suffice.models.networks.queries.exact import BEST, marginal_targets
