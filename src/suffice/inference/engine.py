@@ -27,7 +27,6 @@ from suffice.inference.factors import (
     Factors,
     Scope,
     Solution,
-    no_factors,
 )
 from suffice.inference.planning import (
     ORDERING_WORK,
@@ -65,7 +64,9 @@ class Engine:
         """If `directed`, table i is the distribution of variable i given earlier variables."""
         kinds = [CONDITIONAL * directed + HAS_ZERO * (not table.all()) for table in tables]
         values = np.concatenate([_NOTHING, *(table.ravel() for table in tables)])
-        return cls(no_factors(sizes).extended(scopes, kinds), values)
+        start, empty = np.zeros(1, np.int64), np.zeros(0, np.int64)
+        factors = Factors(np.array(sizes, np.int64), start, empty, start, np.zeros(0, np.int8))
+        return cls(factors.extended(scopes, kinds), values)
 
     def solve(self, problem: FactorProblem, draws: Draws | None = None) -> Solution:
         """Posteriors; or, with `draws`, states."""

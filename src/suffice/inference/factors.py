@@ -46,11 +46,6 @@ class Factors(NamedTuple):
         )
 
 
-def no_factors(sizes: Sequence[int]) -> Factors:
-    start, empty = np.zeros(1, np.int64), np.zeros(0, np.int64)
-    return Factors(np.array(sizes, np.int64), start, empty, start, np.zeros(0, np.int8))
-
-
 class VirtualEvidence(NamedTuple):
     """A factor that belongs to one question, and may differ from row to row."""
 

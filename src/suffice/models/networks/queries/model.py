@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -184,26 +184,18 @@ class GraphicalModel(ABC):
 
         With `impossible="blank"`, here and below, a row that cannot happen gets NaN, not an error.
         """
-        model = self.compiled
-        target = model.variable(variable)
-        answer = partial(Rows.probabilities, target=target)
-        return np.concatenate(list(over_rows(model, data, answer, target, impossible)))
+        return self._predicted(Rows.probabilities, data, variable, impossible)
 
     def predict(self, data: Any, variable: str, *, impossible: str = "raise") -> Array:
         """(rows,): the likeliest state of a variable given the rest of each row, or its mean."""
-        model = self.compiled
-        target = model.variable(variable)
-        answer = partial(Rows.predictions, target=target)
-        return np.concatenate(list(over_rows(model, data, answer, target, impossible)))
+        return self._predicted(Rows.predictions, data, variable, impossible)
 
     def predict_interval(
         self, data: Any, variable: str, level: float = 0.9, *, impossible: str = "raise"
     ) -> Floats:
         """(rows, 2): central intervals for a continuous variable given the rest of each row."""
-        model = self.compiled
-        target = model.variable(variable)
-        answer = partial(Rows.summaries, target=target, level=checked_level(level))
-        return np.concatenate(list(over_rows(model, data, answer, target, impossible)))[:, 2:]
+        summaries = partial(Rows.summaries, level=checked_level(level))
+        return self._predicted(summaries, data, variable, impossible)[:, 2:]
 
     def score_samples(self, data: Any) -> Floats:
         """(rows,): each row's log probability. An impossible row gets -inf, and a note."""
@@ -216,6 +208,12 @@ class GraphicalModel(ABC):
     def impute(self, data: Any, *, impossible: str = "raise") -> pl.DataFrame:
         """The table with its blanks filled: states jointly likeliest in each row, and means."""
         return _joined(over_rows(self.compiled, data, Rows.completed, None, impossible))
+
+    def _predicted(self, read: Callable[..., Any], data: Any, name: str, impossible: str) -> Array:
+        model = self.compiled
+        target = model.variable(name)
+        batches = over_rows(model, data, partial(read, target=target), target, impossible)
+        return np.concatenate(list(batches))
 
 
 def _log_whole(model: Compiled) -> float:

@@ -76,9 +76,8 @@ class Rows:
 
     def log_totals(self) -> Floats:
         targets = Targets(self.model.solver.roles(), needs_total=True)
-        return self._solved(targets, lambda solution, _: solution.log_totals[:, None], -np.inf)[
-            :, 0
-        ]
+        totals = self._solved(targets, lambda solution, _: solution.log_totals[:, None], -np.inf)
+        return totals[:, 0]
 
     def probabilities(self, target: Variable) -> Floats:
         """(rows, states)"""
