@@ -1,7 +1,7 @@
 """The directed acyclic graph."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import Any
@@ -98,7 +98,10 @@ class Dag:
         while waiting:
             step = node, along_arrow = waiting.popleft()
             if node in ends:
-                return list(_walk_back(step, before))[::-1]
+                path = [node]
+                while step := before[step]:
+                    path.append(step[0])
+                return path[::-1]
             onward = [] if node in observed else [(child, True) for child in self._children[node]]
             may_go_up = node in opens_collider if along_arrow else node not in observed
             if may_go_up:
@@ -211,9 +214,3 @@ def _edge(pair: Any) -> Edge:
     if len(ends) != 2:
         raise DataError(f"An edge is a pair (parent, child), not {pair!r}.")
     return ends[0], ends[1]
-
-
-def _walk_back(step: Any, before: dict[tuple[str, bool], Any]) -> Iterator[str]:
-    while step is not None:
-        yield step[0]
-        step = before[step]

@@ -29,44 +29,38 @@ def equivalence_class(
     edges: Sequence[Edge], parents: Mapping[str, Sequence[str]], known: Iterable[Edge]
 ) -> EquivalenceClass:
     """Direct the colliders and the `known` edges, then all that follows by Meek's four rules."""
-    graph = _PartlyDirected(edges, parents)
+    near = {node: set(group) for node, group in parents.items()}
+    for parent, child in edges:
+        near[parent].add(child)
+    into: dict[str, set[str]] = {node: set() for node in parents}
     colliders = (
         (parent, child)
         for child, group in parents.items()
         for a, b in combinations(group, 2)
-        if b not in graph.neighbours[a]
+        if b not in near[a]
         for parent in (a, b)
     )
     for parent, child in (*colliders, *set(known).intersection(edges)):
-        graph.into[child].add(parent)
+        into[child].add(parent)
 
     waiting = dict.fromkeys(edges)
     while waiting:
         (parent, child), _ = waiting.popitem()
-        if parent not in graph.into[child] and graph.must_point(parent, child):
-            graph.into[child].add(parent)
-            nearby = (child, *graph.neighbours[child])
+        if parent not in into[child] and _must_point(parent, child, near, into):
+            into[child].add(parent)
+            nearby = (child, *near[child])
             waiting |= {(other, node): None for node in nearby for other in parents[node]}
     return EquivalenceClass(
-        tuple((a, b) for a, b in edges if a in graph.into[b]),
-        tuple((a, b) for a, b in edges if a not in graph.into[b]),
+        tuple((a, b) for a, b in edges if a in into[b]),
+        tuple((a, b) for a, b in edges if a not in into[b]),
     )
 
 
-class _PartlyDirected:
-    def __init__(self, edges: Iterable[Edge], nodes: Iterable[str]) -> None:
-        self.neighbours: dict[str, set[str]] = {node: set() for node in nodes}
-        self.into: dict[str, set[str]] = {node: set() for node in self.neighbours}
-        for a, b in edges:
-            self.neighbours[a].add(b)
-            self.neighbours[b].add(a)
-
-    def must_point(self, a: str, b: str) -> bool:
-        """Whether b -> a would make a new collider or a cycle."""
-        near, into = self.neighbours, self.into
-        if into[a] - near[b] or any(a in into[c] for c in into[b]):
-            return True
-        beside = (into[b] & near[a]) - into[a]
-        return any(d not in near[c] for c, d in combinations(beside, 2)) or any(
-            (into[c] & near[a]) - near[b] for c in beside
-        )
+def _must_point(a: str, b: str, near: dict[str, set[str]], into: dict[str, set[str]]) -> bool:
+    """Whether b -> a would make a new collider or a cycle, given the arrows `into` each node."""
+    if into[a] - near[b] or any(a in into[c] for c in into[b]):
+        return True
+    beside = (into[b] & near[a]) - into[a]
+    return any(d not in near[c] for c, d in combinations(beside, 2)) or any(
+        (into[c] & near[a]) - near[b] for c in beside
+    )

@@ -4,14 +4,14 @@ The unobserved variables are kept as mean + root · z, with z standard normal, a
 absorbed one at a time by Potter's square-root update, which allows a standard deviation of zero.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffice.arrays import Floats, Integers
+from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.inference.factors import Scope
@@ -179,30 +179,25 @@ class Cluster(NamedTuple):
     """The most members that are unobserved at once."""
 
 
-class Pattern(NamedTuple):
-    """What some row of a batch observes, and what some row leaves blank."""
-
-    seen: Iterable[int]
-    open: set[int]
-    open_switches: set[int]
-
-
 def clusters(
     regressions: Sequence[LinearGaussian],
-    pattern: Pattern,
+    codes: Integers,
+    numbers: Floats,
     do_continuous: Scope,
     wanted: Scope,
     joint: Scope | None,
 ) -> list[Cluster]:
     """With `joint`, the first cluster holds all that is wanted, and its scope starts so."""
-    needed = {*pattern.seen, *wanted}
+    blank = np.isnan(numbers)
+    open_members, open_switches = _where(blank.any(axis=0)), _where((codes < 0).any(axis=0))
+    needed = {*_where(~blank.all(axis=0)), *wanted}
     for member in range(len(regressions) - 1, -1, -1):
         if member in needed and member not in do_continuous:
             needed.update(regressions[member].inputs)
 
     group_of = {member: [member] for member in needed}
     for member in needed.difference(do_continuous):
-        for other in pattern.open.intersection(regressions[member].inputs):
+        for other in open_members.intersection(regressions[member].inputs):
             _unite(group_of, member, other)
     for member in wanted if joint is not None else ():
         _unite(group_of, wanted[0], member)
@@ -210,8 +205,8 @@ def clusters(
     def cluster(group: list[int], scope: Scope, asked: Scope) -> Cluster:
         members = tuple(sorted(set(group).difference(do_continuous)))
         switches = {switch for member in members for switch in regressions[member].switches}
-        scope += tuple(sorted((switches & pattern.open_switches).difference(scope)))
-        return Cluster(members, scope, asked, len(pattern.open.intersection(members)))
+        scope += tuple(sorted((switches & open_switches).difference(scope)))
+        return Cluster(members, scope, asked, len(open_members.intersection(members)))
 
     found = []
     groups = {group[0]: group for _, group in sorted(group_of.items())}
@@ -234,3 +229,7 @@ def _unite(group_of: dict[int, list[int]], a: int, b: int) -> None:
     if small is not large:
         large += small
         group_of.update(dict.fromkeys(small, large))
+
+
+def _where(mask: Booleans | np.bool_) -> set[int]:
+    return set(np.flatnonzero(mask).tolist())

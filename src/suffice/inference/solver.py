@@ -20,14 +20,7 @@ from suffice.inference.factors import (
     Solution,
     VirtualEvidence,
 )
-from suffice.inference.gaussian import (
-    Cluster,
-    Gaussians,
-    LinearGaussian,
-    Pattern,
-    clusters,
-    condition,
-)
+from suffice.inference.gaussian import Cluster, Gaussians, LinearGaussian, clusters, condition
 from suffice.inference.planning import Cost, check_memory
 
 # A point mass is infinitely likelier than a density. This is how much, in logarithms.
@@ -167,15 +160,8 @@ class Solver:
     def clusters(self, evidence: Evidence, targets: Targets) -> list[Cluster]:
         if not self.regressions and targets.joint is None:
             return []
-        blank = np.isnan(evidence.numbers)
-        pattern = Pattern(
-            _where(~blank.all(axis=0)),
-            _where(blank.any(axis=0)),
-            _where((evidence.codes < 0).any(axis=0)),
-        )
-        return clusters(
-            self.regressions, pattern, evidence.do_continuous, targets.wanted, targets.joint
-        )
+        given = evidence.codes, evidence.numbers, evidence.do_continuous
+        return clusters(self.regressions, *given, targets.wanted, targets.joint)
 
     def numbers_held(self, evidence: Evidence, targets: Targets) -> int:
         """For each row, by the continuous part of the work."""
@@ -236,7 +222,3 @@ def _penalties(logs: Floats, atoms: Integers) -> Floats | float:
     if not atoms.any():
         return 0.0
     return _POINT_MASS * ((atoms * (logs > -np.inf)).max(axis=1, keepdims=True) - atoms)
-
-
-def _where(mask: Booleans | np.bool_) -> set[int]:
-    return set(np.flatnonzero(mask).tolist())

@@ -19,7 +19,7 @@ from suffice.formats.networks.parsing import (
 )
 from suffice.formats.networks.writing import discrete_nodes, legal_names, rows_of
 from suffice.models.networks import BayesianNetwork
-from suffice.models.networks.nodes import ROUNDING, given_text
+from suffice.models.networks.nodes import ROUNDING, bad_sum, first_setting, given_text
 
 _STRINGS_AND_COMMENTS = re.compile(r'"[^"]*"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)')
 _HEADING = re.compile(r"(network|variable|probability)\b(.*)", re.DOTALL)
@@ -108,9 +108,8 @@ def _table(
                 _enter(blocks, draft, name, parents, [row], table, start)
         raise
     if (missing := np.isnan(table[..., 0])).any():
-        codes = np.unravel_index(missing.argmax(), missing.shape)
-        setting = [draft.states[parent][code] for parent, code in zip(parents, codes, strict=True)]
-        raise DataError(f"{name!r} has no probabilities{given_text(parents, setting)}.")
+        given = first_setting(missing, parents, draft.states)
+        raise DataError(f"{name!r} has no probabilities{given}.")
     return table
 
 
@@ -147,8 +146,7 @@ def _enter(
         raise DataError(f"A row of {name!r} needs {size} numbers.")
     values = values.reshape(len(rows), -1)[:, :-1]
     if not (abs((sums := values.sum(axis=1)) - 1) <= ROUNDING).all():
-        setting = given_text(parents, words[: len(parents)])
-        raise DataError(f"The probabilities of {name!r}{setting} sum to {sums[0]:.6g}, not 1.")
+        raise bad_sum(name, given_text(parents, words[: len(parents)]), sums[0])
     if len(rows) > 1 and np.bincount(places).max() > 1:
         raise DataError(f"{name!r} has two rows for the same states of its parents.")
     table.reshape(-1, size)[places] = values

@@ -13,7 +13,7 @@ from suffice.arrays import Floats
 from suffice.data.files.limits import check_limit
 from suffice.errors import DataError, TooLarge, listed, note, unknown
 from suffice.models.networks import BayesianNetwork, DiscreteNode
-from suffice.models.networks.nodes import Node, checked_node, continuous_parent, table_shape
+from suffice.models.networks.nodes import Node, checked_node, parent_sizes, table_shape
 from suffice.models.networks.variables import States, checked_states
 
 MOST_VARIABLES = 200_000
@@ -137,17 +137,12 @@ class Draft:
         if states is not None:
             self.states[name] = checked_states(name, states)
 
-    def known(self, names: Sequence[str]) -> None:
-        for name in names:
-            if name not in self.lines:
-                raise unknown("variable", name, self.lines)
-
     def shape(self, name: str, parents: Sequence[str]) -> tuple[int, ...]:
         """Of a discrete variable's table, which is thereby counted against the limits."""
-        self.known([name, *parents])
-        if continuous := [parent for parent in parents if parent not in self.states]:
-            raise continuous_parent(name, continuous[0])
-        shape = table_shape(name, [len(self.states[variable]) for variable in (*parents, name)])
+        if strangers := [one for one in (name, *parents) if one not in self.lines]:
+            raise unknown("variable", strangers[0], self.lines)
+        sizes = parent_sizes(name, parents, self.states)
+        shape = table_shape(name, [*sizes, len(self.states[name])])
         self._cells += prod(shape)
         check_limit("the cells of all tables", self._cells, MOST_CELLS)
         return shape

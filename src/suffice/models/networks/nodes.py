@@ -85,16 +85,14 @@ def checked_node(node: Node, states: Mapping[str, States]) -> Node:
     if isinstance(node, GaussianNode):
         return _checked_gaussian(node, states)
     own = checked_states(node.name, node.states)
-    shape = (*_sizes(node.name, node.parents, states), len(own))
+    shape = (*parent_sizes(node.name, node.parents, states), len(own))
     table_shape(node.name, shape)
     table = checked_numbers(f"The table of {node.name!r}", node.table, shape)
     sums = table @ np.ones(len(own))
     errors = np.abs(sums - 1)
     if (worst := errors.max()) > ROUNDING:
-        raise DataError(
-            f"The probabilities of {node.name!r}{_where(errors > ROUNDING, node.parents, states)} "
-            f"sum to {sums[errors > ROUNDING].flat[0]:.6g}, not 1."
-        )
+        wrong = errors > ROUNDING
+        raise bad_sum(node.name, first_setting(wrong, node.parents, states), sums[wrong].flat[0])
     if worst > 1e-13:
         table = _frozen(table / sums[..., None])
     return DiscreteNode(node.name, own, tuple(node.parents), table)
@@ -119,6 +117,10 @@ def continuous_parent(name: str, parent: str) -> DataError:
     )
 
 
+def bad_sum(name: str, given: str, total: float) -> DataError:
+    return DataError(f"The probabilities of {name!r}{given} sum to {total:.6g}, not 1.")
+
+
 def given_text(parents: Iterable[str], setting: Iterable[object]) -> str:
     """` given a = 'x', b = 'y'`, or nothing where there are no parents."""
     pairs = [f"{parent} = {state!r}" for parent, state in zip(parents, setting, strict=True)]
@@ -128,7 +130,7 @@ def given_text(parents: Iterable[str], setting: Iterable[object]) -> str:
 def _checked_gaussian(node: GaussianNode, states: Mapping[str, States]) -> GaussianNode:
     if discrete := [name for name in node.inputs if name in states]:
         raise DataError(f"{node.name!r} has a slope on {discrete[0]!r}, which is discrete.")
-    shape = _sizes(node.name, node.switches, states)
+    shape = parent_sizes(node.name, node.switches, states)
     slopes_shape = table_shape(node.name, (*shape, len(node.inputs)))
     return replace(
         node,
@@ -140,14 +142,17 @@ def _checked_gaussian(node: GaussianNode, states: Mapping[str, States]) -> Gauss
     )
 
 
-def _sizes(name: str, parents: Sequence[str], states: Mapping[str, States]) -> tuple[int, ...]:
+def parent_sizes(
+    name: str, parents: Sequence[str], states: Mapping[str, States]
+) -> tuple[int, ...]:
     for parent in parents:
         if parent not in states:
             raise continuous_parent(name, parent)
     return tuple(len(states[parent]) for parent in parents)
 
 
-def _where(wrong: Booleans, parents: Sequence[str], states: Mapping[str, States]) -> str:
+def first_setting(wrong: Booleans, parents: Sequence[str], states: Mapping[str, States]) -> str:
+    """`given_text` for the first setting of the parents that is marked as wrong."""
     codes = np.unravel_index(wrong.argmax(), wrong.shape)
     return given_text(parents, [states[p][code] for p, code in zip(parents, codes, strict=True)])
 
