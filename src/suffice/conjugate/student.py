@@ -76,7 +76,7 @@ class StudentMixture:
         return np.sqrt(np.vecdot(within + between, self.weights))
 
     def matched(self, dof: float) -> StudentMixture:
-        """The one Student-t for each row that has this mean and variance."""
+        """Moment matching: one Student-t for each row, with the same mean and variance."""
         return StudentMixture.with_moments(self.mean(), np.square(self.sd()), dof)
 
     def log_density(self, values: Floats) -> Floats:

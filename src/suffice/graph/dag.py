@@ -83,11 +83,11 @@ class Dag:
         return tuple(other for other in blanket if other != node)
 
     def is_d_separated(self, a: OneOrMany, b: OneOrMany, given: OneOrMany = ()) -> bool:
-        """Whether the graph makes `a` independent of `b` given `given`, whatever the numbers."""
+        """d-separation (Pearl, 1988): whether the graph makes `a` and `b` independent."""
         return self.open_path(a, b, given) is None
 
     def open_path(self, a: OneOrMany, b: OneOrMany, given: OneOrMany = ()) -> list[str] | None:
-        """The nodes of a shortest path that makes `a` depend on `b`, or None if there is none."""
+        """A shortest d-connecting path from `a` to `b`, or None: Bayes-ball (Shachter, 1998)."""
         starts, ends, observed = self._all_known(a), self._all_known(b), self._all_known(given)
         if both := [node for node in (*starts, *ends) if node in observed]:
             raise DataError(f"{listed(both)} cannot be both asked about and given.")
@@ -137,7 +137,7 @@ class Dag:
         return tuple(found.values())
 
     def equivalence_class(self, known: Iterable[Edge] = ()) -> EquivalenceClass:
-        """Which arrows all graphs with these independences (and the `known` edges) share."""
+        """The CPDAG: the arrows shared by all Markov equivalent graphs with the `known` edges."""
         return equivalence_class(self._edges, self._parents, map(_edge, known))
 
     def with_undirected(self, known: Iterable[Edge] = ()) -> "Dag":

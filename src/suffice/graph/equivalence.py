@@ -1,4 +1,4 @@
-"""The arrows that all graphs with the same independences share."""
+"""The CPDAG of a Markov equivalence class, by Meek's rules (Meek, 1995)."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Strike out the states that one row's evidence and the tables' zeros rule out.
+"""Generalised arc consistency (Mackworth, 1977): drop states ruled out by evidence and zeros.
 
 Networks with many zeros often shrink a hundredfold, and the answers stay exact.
 """

@@ -1,8 +1,8 @@
-"""One plan for many rows, with the rows in the innermost loop.
+"""Batched variable elimination: one plan for many rows, each row a SIMD lane.
 
-Where a whole network is small, this beats planning each row around its own blanks. Nothing is
-rescaled: every number is a probability, so a total well above underflow has lost nothing, and any
-other row is left to the careful way.
+On a small network this beats planning each row around its own blanks. Messages are not rescaled:
+every number is a probability, so a total well above underflow is exact. Other rows get NaN, and
+are solved one by one.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
-"""Exact answers about a product of discrete factors.
+"""Variable elimination (Zhang and Poole, 1994) over a product of discrete factors.
 
-Every row is first planned along one fixed order, which takes almost no time. A row whose plan is
-costly is worth more thought: its impossible states are struck out and orders are tried for it.
+Every row is first planned along one default order, which is nearly free. Where that plan is costly,
+the row is reduced by arc consistency and several orders are tried for it.
 """
 
 import threading
@@ -69,7 +69,7 @@ class Engine:
         return cls(factors.extended(scopes, kinds), values)
 
     def solve(self, problem: FactorProblem, draws: Draws | None = None) -> Solution:
-        """Posteriors; or, with `draws`, states."""
+        """Posterior marginals; or, with `draws`, sampled or maximising states."""
         many = len(problem.codes) >= LANES and draws is None
         if many and (solution := self._solve_in_lanes(problem)):
             if len(doubtful := np.flatnonzero(np.isnan(solution.log_totals))):
@@ -100,11 +100,11 @@ class Engine:
 
     @cached_property
     def _cheap(self) -> float:
-        """The work below which narrowing and ordering would cost more than they save."""
+        """The work below which arc consistency and reordering cost more than they save."""
         return 60_000.0 + len(self.values) + ORDERING_WORK / 3 * len(self.factors.sizes)
 
     def _solve_in_lanes(self, problem: FactorProblem) -> Solution | None:
-        """For a network's totals and at most one marginal, where that is the cheaper way."""
+        """Batched elimination, for totals and at most one marginal; None unless it is cheaper."""
         factors, codes, targets = problem.factors, problem.codes, np.flatnonzero(problem.roles)
         plain = ((factors.kinds | HAS_ZERO) == CONDITIONAL + HAS_ZERO).all()
         if not plain or len(targets) > 1 or factors.sizes.min() < 2:

@@ -47,7 +47,7 @@ class Factors(NamedTuple):
 
 
 class VirtualEvidence(NamedTuple):
-    """A factor that belongs to one question, and may differ from row to row."""
+    """Virtual evidence (Pearl, 1988): a factor of one query, which may differ between rows."""
 
     scope: Scope
     logs: Floats

@@ -1,7 +1,10 @@
-"""Linear Gaussian variables, conditioned on evidence for each setting of their discrete parents.
+"""Conditional linear Gaussian variables (Lauritzen and Wermuth, 1989), given evidence.
 
-The unobserved variables are kept as mean + root · z, with z standard normal, and observations are
-absorbed one at a time by Potter's square-root update, which allows a standard deviation of zero.
+They form clusters that are independent given the evidence and the discrete states. Each is
+integrated out for every setting of its unobserved discrete parents, which leaves a discrete factor.
+
+Unobserved variables are kept as mean + root · z, with z standard normal. Observations enter one at
+a time by Potter's square-root update, which allows a standard deviation of zero.
 """
 
 from collections.abc import Sequence
@@ -187,7 +190,7 @@ def clusters(
     wanted: Scope,
     joint: Scope | None,
 ) -> list[Cluster]:
-    """With `joint`, the first cluster holds all that is wanted, and its scope starts so."""
+    """Connected components. With `joint`, the first holds all `wanted`, over `joint` first."""
     blank = np.isnan(numbers)
     open_members, open_switches = _where(blank.any(axis=0)), _where((codes < 0).any(axis=0))
     needed = {*_where(~blank.all(axis=0)), *wanted}

@@ -1,4 +1,4 @@
-"""Loopy belief propagation: exact on trees, and otherwise an estimate with no guarantee."""
+"""Loopy belief propagation (Pearl, 1988): exact on trees, and otherwise with no guarantee."""
 
 from typing import NamedTuple
 

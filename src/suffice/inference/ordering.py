@@ -1,4 +1,4 @@
-"""A greedy order of elimination: next goes the variable that joins the fewest others anew."""
+"""Weighted min-fill (Koller and Friedman, 2009): a greedy order of elimination."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Choosing among plans, and what they cost."""
+"""Choosing an elimination plan, its cost, and the memory limit."""
 
 import os
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def check_memory(needed: float) -> None:
 
 
 def default_order(factors: Factors) -> Integers:
-    """One order for all questions. For a small but dense model, the best of several."""
+    """The min-fill order for all queries. For a small but dense model, the best of several."""
     active, free = np.ones(len(factors.kinds), np.bool_), factors.sizes > 1
     orders = (_order(factors, active, free, np.zeros_like(free), at) for at in range(_MOST_ORDERS))
     roles, blank = np.full(len(free), SUMMED, np.int8), np.full((1, len(free)), BLANK, np.int32)
@@ -80,7 +80,7 @@ def plan_along(problem: FactorProblem, order: Integers, budget: float) -> Plan:
 
 
 def plan_carefully(problem: FactorProblem, order: Integers) -> Pieces:
-    """For one row, with `order` as the one to beat."""
+    """The cheapest plans found for one row, starting from `order`."""
     return _divided(problem, _best_plan(problem, order), order)
 
 
@@ -100,7 +100,7 @@ def relevant(problem: FactorProblem) -> tuple[Booleans, Booleans]:
 
 
 def _divided(problem: FactorProblem, plan: Plan, order: Integers) -> Pieces:
-    """The problem, divided for as long as that is cheaper or is the only way to fit."""
+    """Split the marginals asked for, recursively, while that saves work or needed memory."""
     whole = [(problem, plan)]
     work, needed = cost_of(whole)
     fits = needed <= memory_limit()
@@ -134,7 +134,7 @@ def _best_plan(problem: FactorProblem, order: Integers) -> Plan:
 def _order(
     factors: Factors, active: Booleans, free: Booleans, last: Booleans, attempt: int
 ) -> Integers:
-    """Each attempt is greedy in its own way; but always the same way, so that answers repeat."""
+    """Min-fill, with weights and noise seeded by `attempt`, so that answers repeat."""
     fill_weight, handicaps = (100.0, 1.0, 10.0, 0.0)[attempt % 4], np.where(last, 1e6, 0.0)
     if attempt > 1:
         handicaps += np.random.default_rng(attempt).random(len(free)) * (1 + fill_weight / 4)

@@ -1,7 +1,7 @@
-"""Running a plan: forward for the total, then backward for posteriors or for states.
+"""Sum-product forward, then reverse-mode differentiation for all marginals (Darwiche, 2003).
 
-Arithmetic is on plain numbers, each message scaled to sum to one. A row whose numbers leave the
-safe range gets a total of NaN, and the caller runs it again with `in_logs`.
+For states, the backward pass is instead a max-product traceback or backward sampling. Messages are
+scaled to sum to one. A row that underflows gets a total of NaN, and is run again with `in_logs`.
 """
 
 from typing import Any
@@ -21,7 +21,7 @@ _BLOCK, _LARGEST_BLOCK, _SHORT_SPAN = 1024, 16384, 24
 _index = np.uint64  # Numba checks signed indices for wraparound, which stops vectorising.
 
 # All cells; one block's product; each input's offsets within a block; each input's first cell.
-_Room = tuple[Floats, Floats, Integers, Integers]
+_Workspace = tuple[Floats, Floats, Integers, Integers]
 
 
 def _time_to_run(plan: tuple[Array, Array, Integers], *_: Any) -> float:
@@ -43,7 +43,7 @@ def posteriors(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The log totals, marginals, extras and counts of a `Solution`."""
     rows, steps, program = plan
-    room = cells, product, offsets, bases = _room(rows, sizes, values, extras)
+    space = cells, product, offsets, bases = _workspace(rows, sizes, values, extras)
     beliefs, shares = np.empty(len(cells)), np.empty(len(product))
     slots, width = np.empty(len(sizes), np.int64), 0
     for variable in range(len(sizes)):
@@ -56,7 +56,7 @@ def posteriors(
 
     for number in range(len(rows)):
         row = rows[number]
-        log_totals[number] = _forward(number, plan, sizes, roles, values, extras, room, in_logs)
+        log_totals[number] = _forward(number, plan, sizes, roles, values, extras, space, in_logs)
         if not log_totals[number] > -np.inf or not (width or extras.shape[1] or len(counts)):
             continue
         weight = weights[number] if len(weights) else 1.0
@@ -77,7 +77,7 @@ def posteriors(
             total = cells[step.message + step.length]
             inner, span = _lay_out(step, program, sizes, offsets)
             for first in range(0, step.length, span):
-                _multiply(step, program, sizes, inner, span, first // span, room, in_logs)
+                _multiply(step, program, sizes, inner, span, first // span, space, in_logs)
                 message = _index(step.message + first)
                 for j in range(_index(span)):
                     sent, belief = cells[message + j], beliefs[message + j]
@@ -124,10 +124,10 @@ def assignments(
 ) -> tuple[Floats, Integers]:
     """The log totals and states of a `Solution`: the best where maximised, and otherwise drawn."""
     rows, steps, program = plan
-    room = cells, chances, _, _ = _room(rows, sizes, values, extras)
+    space = cells, chances, _, _ = _workspace(rows, sizes, values, extras)
     log_totals, states = np.empty(len(rows)), np.empty((len(rows), len(sizes), draws), np.int32)
     for number in range(len(rows)):
-        log_totals[number] = _forward(number, plan, sizes, roles, values, extras, room, in_logs)
+        log_totals[number] = _forward(number, plan, sizes, roles, values, extras, space, in_logs)
         for variable in range(len(sizes)):
             for draw in range(draws):
                 states[number, variable, draw] = codes[number, variable] * (sizes[variable] > 1)
@@ -172,7 +172,7 @@ def _choose(chances: Floats, size: int, luck: float, in_logs: bool) -> int:
 
 
 @kernel
-def _room(rows: Array, sizes: Integers, values: Floats, extras: Floats) -> _Room:
+def _workspace(rows: Array, sizes: Integers, values: Floats, extras: Floats) -> _Workspace:
     messages, inputs, work, block = 0, 1, 1.0, _LARGEST_BLOCK
     for row in rows:
         if row.affordable:
@@ -195,12 +195,12 @@ def _forward(
     roles: Integers,
     values: Floats,
     extras: Floats,
-    room: _Room,
+    space: _Workspace,
     in_logs: bool,
 ) -> float:
     """Fill in one row's messages, and give its log total."""
     rows, steps, program = plan
-    cells, product, offsets, _ = room
+    cells, product, offsets, _ = space
     row = rows[number]
     for cell in range(extras.shape[1]):
         cells[len(values) + cell] = extras[number, cell]
@@ -216,7 +216,7 @@ def _forward(
         inner, span = _lay_out(step, program, sizes, offsets)
         total = 0.0
         for first in range(0, step.length, span):
-            if _multiply(step, program, sizes, inner, span, first // span, room, in_logs):
+            if _multiply(step, program, sizes, inner, span, first // span, space, in_logs):
                 log_scale = np.nan
             for state in range(1, size):
                 start = _index(state * span)
@@ -285,11 +285,11 @@ def _multiply(
     inner: int,
     span: int,
     block: int,
-    room: _Room,
+    space: _Workspace,
     in_logs: bool,
 ) -> bool:
     """Make one block of the product of a step's inputs, and say whether any cell underflowed."""
-    cells, product, offsets, bases = room
+    cells, product, offsets, bases = space
     length, underflow = _index(span * sizes[program[step.at]]), False
     for j in range(length):
         product[j] = 0.0 if in_logs else 1.0

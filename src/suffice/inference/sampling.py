@@ -1,4 +1,4 @@
-"""Drawing cases: exactly given evidence, or forward with weights."""
+"""Ancestral sampling, exact posterior sampling and likelihood weighting."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def is_unconditional(solver: Solver, evidence: Evidence) -> bool:
 def draw_exact(solver: Solver, evidence: Evidence, draws: Draws) -> Cases | None:
     """Cases from the posterior of one row of evidence, or None if it is impossible.
 
-    Elimination draws what the evidence bears on; the rest follows from its parents.
+    Backward sampling draws the variables that the evidence affects; ancestral sampling, the rest.
     """
     states, numbers = _repeated(evidence, draws.count)
     if not is_unconditional(solver, evidence):
@@ -50,7 +50,7 @@ def draw_exact(solver: Solver, evidence: Evidence, draws: Draws) -> Cases | None
 
 
 def draw_weighted(solver: Solver, evidence: Evidence, draws: Draws) -> tuple[Cases, Floats]:
-    """Cases drawn forward around the evidence, with the log likelihood of the evidence in each."""
+    """Likelihood weighting (Fung and Chang, 1989): forward samples, and their log weights."""
     states, numbers = _repeated(evidence, draws.count)
     _complete(solver, states, numbers, draws.random)
     factors, logs = solver.engine.factors, np.zeros(draws.count)

@@ -1,4 +1,4 @@
-"""Planning: from each row's blanks and an order of elimination to steps that only do arithmetic.
+"""Bucket elimination (Dechter, 1999), compiled for each row's blanks into arithmetic steps.
 
 A step multiplies its inputs (factors, and the messages of earlier steps) and eliminates one
 variable, which leaves a message. All cells share one address space: the factors', then the
@@ -182,9 +182,10 @@ def select(
     active: Booleans,
     groups: Integers,
 ) -> None:
-    """Mark the factors that matter to one row as `active`, and their open variables as `needed`.
+    """Prune barren nodes (Shachter, 1986) and components that cannot affect one row's answer.
 
-    `states` gets each variable's fixed state, or BLANK; `groups` is room to work in.
+    The factors left are marked `active`, and their unobserved variables `needed`. `states` gets
+    each variable's fixed state, or BLANK; `groups` is scratch space for union-find.
     """
     sizes, scope_starts, scopes, _, kinds = factors
     for variable in range(len(sizes)):

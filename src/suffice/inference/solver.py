@@ -1,4 +1,4 @@
-"""Exact answers about discrete and continuous variables together, all known by number."""
+"""Exact inference over discrete and Gaussian variables together, each known by its number."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -94,7 +94,7 @@ class Solver:
         return self.engine.factors.sizes
 
     def roles(self, role: int = OPTIONAL, variables: Sequence[int] = ()) -> Integers:
-        """`role` for these variables, and no more than is necessary for the others."""
+        """`role` for these variables. Others are OPTIONAL in a network, and otherwise SUMMED."""
         roles = np.full(len(self.sizes), OPTIONAL if self.directed else SUMMED, np.int8)
         roles[list(variables)] = role
         return roles
@@ -164,7 +164,7 @@ class Solver:
         return clusters(self.regressions, *given, targets.wanted, targets.joint)
 
     def numbers_held(self, evidence: Evidence, targets: Targets) -> int:
-        """For each row, by the continuous part of the work."""
+        """How many floats the Gaussian clusters need for each row."""
         return self._numbers_held(self.clusters(evidence, targets), targets)
 
     def parts(self, evidence: Evidence, targets: Targets, longest: int) -> Iterator[Integers]:
@@ -175,15 +175,15 @@ class Solver:
             part = evidence.rows(rows) if self.regressions else evidence
             found = self.clusters(part, targets)
             held = self._numbers_held(found, targets)
-            blank = self._divider(part, found) if held * len(rows) > _WORTH_PARTING else None
+            blank = self._split_mask(part, found) if held * len(rows) > _WORTH_PARTING else None
             if blank is not None:
                 waiting += [rows[blank], rows[~blank]]
             else:
                 length = min(longest, 1 + _MOST_NUMBERS // (1 + held))
                 yield from np.array_split(rows, max(1, -(-len(rows) // length)))
 
-    def _divider(self, evidence: Evidence, found: list[Cluster]) -> Booleans | None:
-        """Where the column is blank that is most needlessly open in the largest cluster."""
+    def _split_mask(self, evidence: Evidence, found: list[Cluster]) -> Booleans | None:
+        """Row mask to split on: the blanks of the largest cluster's most rarely missing column."""
         largest = max(found, key=self._settings)
         if self._settings(largest) <= 16:
             return None
@@ -218,7 +218,7 @@ class Solver:
 
 
 def _penalties(logs: Floats, atoms: Integers) -> Floats | float:
-    """What each setting loses for explaining fewer observations by point masses than the best."""
+    """Log penalty on settings that put fewer observations on point masses than the best does."""
     if not atoms.any():
         return 0.0
     return _POINT_MASS * ((atoms * (logs > -np.inf)).max(axis=1, keepdims=True) - atoms)

@@ -1,4 +1,4 @@
-"""Filling blanks with draws from a network, each given all else in its row (Gibbs sampling)."""
+"""Gibbs sampling of blanks (Geman and Geman, 1984): the E-step of a stochastic structural EM."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ class Filling:
     """The rows with a current guess in each blank. The draws are the same in every run."""
 
     def __init__(self, data: Observations) -> None:
-        self._chance = np.random.default_rng(0)
+        self._random = np.random.default_rng(0)
         self._blanks = [np.flatnonzero(blank) for blank in data.blank]
         for name, states, rows in zip(data.names, data.sizes, self._blanks, strict=False):
             if states * len(rows) > _MOST_CHOICES:
@@ -29,7 +29,7 @@ class Filling:
         self._data = replace(data, codes=data.codes.copy(), numbers=data.numbers.copy())
         for column, blank in zip([*self._data.codes, *self._data.numbers], data.blank, strict=True):
             known = column[~blank]
-            column[blank] = self._chance.choice(known, blank.sum()) if len(known) else 0
+            column[blank] = self._random.choice(known, blank.sum()) if len(known) else 0
 
     def rows(self) -> Observations:
         return self._data.take(np.arange(self._data.rows))
@@ -51,7 +51,7 @@ class Filling:
         data = self._data
         states = int(data.sizes[variable])
         # Gumbel noise makes the largest entry a draw from the normalised exponentials.
-        weights = self._chance.gumbel(size=(len(rows), states))
+        weights = self._random.gumbel(size=(len(rows), states))
         for child, parents in families:
             discrete, inputs = data.split(parents)
             others = [parent for parent in discrete if parent != variable]
@@ -76,7 +76,7 @@ class Filling:
         self, variable: int, rows: Integers, families: list[tuple[int, list[int]]]
     ) -> None:
         data, column = self._data, variable - self._data.discrete
-        precision, pull = np.zeros((2, len(rows)))
+        precision, linear_term = np.zeros((2, len(rows)))
         for child, parents in families:
             discrete, inputs = data.split(parents)
             cells = self._cells(discrete)
@@ -86,9 +86,9 @@ class Filling:
             errors = data.numbers[child - data.discrete, rows] - means
             slope = -1.0 if child == variable else slopes[:, 1 + inputs.index(column)]
             precision += slope**2 / variances
-            pull += slope * errors / variances
-        noise = self._chance.standard_normal(len(rows))
-        data.numbers[column, rows] += pull / precision + noise / np.sqrt(precision)
+            linear_term += slope * errors / variances
+        noise = self._random.standard_normal(len(rows))
+        data.numbers[column, rows] += linear_term / precision + noise / np.sqrt(precision)
 
     def _cells(self, variables: list[int]) -> Cells:
         """Numbered without gaps."""

@@ -1,7 +1,7 @@
-"""Scores of sets of discrete variables, from the counts of their joint states (cells).
+"""Bayesian Dirichlet scores (Heckerman, Geiger and Chickering, 1995) from counts of cells.
 
-With a pseudo-count a, a cell of n rows adds log Γ(n + a) - log Γ(a). With none it adds n log n.
-The same term for all the rows and all the pseudo-counts is then taken away.
+A cell is a joint state. With a pseudo-count a, one of n rows adds log Γ(n + a) - log Γ(a); with
+none, n log n. The same term for all the rows and all the pseudo-counts is then subtracted.
 """
 
 import math

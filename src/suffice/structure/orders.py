@@ -1,7 +1,7 @@
-"""The search over orders of the variables, in which each takes its parents from those before it.
+"""Best order score search (BOSS; Andrews and others, 2023) inside an iterated local search.
 
-The move is that of Andrews and others (2023): take one variable to its best place. Where no move
-helps, the search turns a few edges round, mends what that upsets, and keeps the result if no worse.
+Each variable takes its parents from those before it, and a move takes one variable to its best
+place. At a local optimum the search reverses a few edges, climbs again, and keeps what is no worse.
 """
 
 from copy import copy
@@ -15,7 +15,7 @@ from suffice.structure.constraints import Constraints
 from suffice.structure.progress import Progress
 from suffice.structure.scores import TIE, Scorer, Set, members, set_of
 
-_MOST_TURNS = 6
+_MOST_REVERSALS = 6
 _LEAST_TRIALS = 40
 
 
@@ -23,22 +23,22 @@ def search_orders(
     scorer: Scorer, constraints: Constraints, start: list[int], progress: Progress
 ) -> "Ordering":
     """The best ordering found from `start`. The trials are the same in every run."""
-    chance, everyone = Random(0), set_of(start)
+    random, everyone = Random(0), set_of(start)
     families = Families(scorer, constraints)
     best = Ordering(families, constraints.required, scorer.data.discrete)
     best.rearrange(start, progress)
-    best.settle(everyone, chance, progress)
+    best.climb(everyone, random, progress)
     patience, idle = max(_LEAST_TRIALS, len(start)), 0
     for turn in count():
         if idle >= patience or not progress.proceed():
             break
         trial = best.copy()
-        trial.settle(trial.shake(turn % len(start), chance), chance, progress)
+        trial.climb(trial.perturb(turn % len(start), random), random, progress)
         gain = trial.score() - best.score()
         idle = 0 if gain > TIE else idle + 1
         if gain > -TIE:
             best = trial
-    best.settle(everyone, chance, progress)
+    best.climb(everyone, random, progress)
     return best
 
 
@@ -46,11 +46,11 @@ class Family(NamedTuple):
     score: float
     parents: Set
     considered: Set
-    """The choice stands as long as none of these becomes available or ceases to be."""
+    """Candidates examined. The family is recomputed if the availability of any changes."""
 
 
 class Families:
-    """The steps from each set of parents are worked out once, whatever is available."""
+    """Grow-shrink trees (Andrews and others, 2023): best parents, with every step cached."""
 
     def __init__(self, scorer: Scorer, constraints: Constraints) -> None:
         self._scorer, self._constraints = scorer, constraints
@@ -158,27 +158,27 @@ class Ordering:
         order.insert(place, variable)
         return self.rearrange(order)
 
-    def settle(self, waiting: Set, chance: Random, progress: Progress) -> None:
+    def climb(self, waiting: Set, random: Random, progress: Progress) -> None:
         """Move these variables, and those that their moves touch, until none gains by moving."""
         while waiting:
-            for variable in chance.sample(members(waiting), waiting.bit_count()):
+            for variable in random.sample(members(waiting), waiting.bit_count()):
                 if not progress.proceed():
                     return
                 waiting = (waiting | self.move(variable)) & ~(1 << variable)
 
-    def shake(self, variable: int, chance: Random) -> Set:
-        """Turn round the edges of a short walk from the variable; return what this touched."""
+    def perturb(self, variable: int, random: Random) -> Set:
+        """Reverse the edges of a short random walk from the variable; return what this touched."""
         touched = 0
-        for _ in range(chance.randint(1, _MOST_TURNS)):
+        for _ in range(random.randint(1, _MOST_REVERSALS)):
             edges = [(parent, variable) for parent in members(self.chosen[variable].parents)]
             edges += [(variable, c) for c, f in enumerate(self.chosen) if f.parents >> variable & 1]
             if edges:
-                edge = chance.choice(edges)
-                touched |= self._turn(*edge)
-                variable = chance.choice(edge)
+                edge = random.choice(edges)
+                touched |= self._reverse(*edge)
+                variable = random.choice(edge)
         return touched
 
-    def _turn(self, parent: int, child: int) -> Set:
+    def _reverse(self, parent: int, child: int) -> Set:
         """Put the child, and its ancestors between the two, before the parent."""
         first, last = self.order.index(parent), self.order.index(child) + 1
         between, ancestors = self.order[first + 1 : last], 1 << child

@@ -1,4 +1,4 @@
-"""Scores of sets of continuous variables, which have their own Gaussian in each cell."""
+"""The BGe score (Geiger and Heckerman, 2002), with one Gaussian for each discrete cell."""
 
 import math
 

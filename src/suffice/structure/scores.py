@@ -1,7 +1,7 @@
-"""How well a set of parents explains a variable.
+"""Decomposable scores: BDeu (Buntine, 1991), BIC (Schwarz, 1978), and BGe for Gaussians.
 
-Every score here belongs to a set of variables: that of a graph which joins them all. A family
-scores the set with the child less the set without it, so equivalent graphs score equally.
+Each is defined on a set of variables, as the score of a complete graph over them. A family scores
+the set with the child less the set without it, so Markov equivalent graphs score equally.
 """
 
 import math
@@ -81,7 +81,7 @@ LIKELIHOOD = Score(prior_rows=0.0, growth=0.0, edge_cost=0.0)
 
 
 class Scorer:
-    """A score on rows with no blanks. It remembers what it has worked out."""
+    """A score on rows with no blanks, cached by set of variables."""
 
     def __init__(self, data: Observations, score: Score) -> None:
         self.data, self.score, self._bayesian = data, score, score.prior_rows > 0

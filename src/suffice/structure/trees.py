@@ -1,4 +1,4 @@
-"""Chow and Liu's tree, alone or beneath a class that is a parent of every other variable."""
+"""Chow-Liu trees (1968) and tree-augmented naive Bayes (Friedman and others, 1997)."""
 
 import numpy as np
 
@@ -33,10 +33,10 @@ def best_tree(data: Observations, constraints: Constraints, target: int | None) 
 
 
 def _heaviest_branching(weights: Floats) -> list[int]:
-    """Each node's parent, given (children, parents) weights whose last node is the root.
+    """Maximum spanning arborescence (Edmonds, 1967), as an edge may be allowed one way only.
 
-    This is Edmonds's algorithm, as an edge may be allowed in one direction only. A cycle of best
-    parents is merged into its first node, and opened again once the rest is settled.
+    Gives each node's parent, from (children, parents) weights whose last node is the root. A cycle
+    of best parents is contracted into its first node, and expanded once the rest is settled.
     """
     merges = []
     while cycle := _cycle(parents := weights.argmax(axis=1).tolist(), weights):

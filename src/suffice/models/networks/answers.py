@@ -179,7 +179,7 @@ class Mixture(Shown):
 
     def cdf(self, value: Any) -> Any:
         """The probability of `value` or less."""
-        return _below(self.weights, self.means, self.sds, np.asarray(value, np.float64))
+        return _mixture_cdf(self.weights, self.means, self.sds, np.asarray(value, np.float64))
 
     def density(self, value: Any) -> Any:
         """Of the components that are not points."""
@@ -258,7 +258,7 @@ class JointMixture(Shown):
 
 
 def mixture_sd(weights: Floats, means: Floats, sds: Floats) -> Floats:
-    """Here and below, components run along the last axis."""
+    """By the law of total variance. Here and below, components run along the last axis."""
     gaps = means - np.vecdot(weights, means)[..., None]
     return np.sqrt(np.vecdot(weights, np.square(sds) + np.square(gaps)))
 
@@ -272,15 +272,15 @@ def mixture_quantile(weights: Floats, means: Floats, sds: Floats, probability: f
     high = own.max(axis=-1, where=weights > 0, initial=-np.inf)
     if (low >= high).all():
         return low
-    high = np.where(_below(weights, means, sds, low) >= probability, low, high)
+    high = np.where(_mixture_cdf(weights, means, sds, low) >= probability, low, high)
     for _ in range(52):
         middle = (low + high) / 2
-        reached = _below(weights, means, sds, middle) >= probability
+        reached = _mixture_cdf(weights, means, sds, middle) >= probability
         low, high = np.where(reached, low, middle), np.where(reached, middle, high)
     return high
 
 
-def _below(weights: Floats, means: Floats, sds: Floats, values: Floats) -> Floats:
+def _mixture_cdf(weights: Floats, means: Floats, sds: Floats, values: Floats) -> Floats:
     from scipy.special import ndtr
 
     gaps = values[..., None] - means

@@ -35,7 +35,7 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class NoisyOr:
-    """An effect that each present cause brings about on its own, with the chance given for it.
+    """Noisy-OR (Pearl, 1988): each present cause independently brings the effect, by its chance.
 
     A cause is a parent's name, where the parent has a state such as "yes" or True, or else a pair
     `(parent, state)`. `leak` is the chance of the effect with no cause. `states` names the effect

@@ -1,4 +1,4 @@
-"""A model's names on one side, and its solver's numbers on the other."""
+"""A model ready for queries: translates names and states to its solver's numbers."""
 
 from __future__ import annotations
 

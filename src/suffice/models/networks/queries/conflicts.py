@@ -1,4 +1,4 @@
-"""Which few of the observations make all of them impossible."""
+"""Explaining impossible evidence by a minimal set of conflicting observations."""
 
 from bisect import bisect_left
 from itertools import compress
@@ -46,7 +46,7 @@ def _imposed(model: Compiled, evidence: Evidence) -> list[Variable]:
 
 
 def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
-    """Each member ends the shortest run of findings that is impossible with the members so far."""
+    """A minimal conflicting subset of the findings, each member found by bisection."""
     known = [*(evidence.codes[0] != BLANK), *~np.isnan(evidence.numbers[0])]
     imposed = _imposed(model, evidence)
     observed = compress(model.discrete + model.continuous, known)
@@ -54,7 +54,7 @@ def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
     candidates += [_Finding(model.discrete[one.scope[0]], one) for one in evidence.likelihoods]
     conflict: list[_Finding] = []
 
-    def suffices(count: int) -> bool:
+    def conflicts(count: int) -> bool:
         try:
             kept = _only(evidence, candidates[:count] + conflict)
             solution, _ = model.solver.solve(kept, Targets(model.solver.roles()))
@@ -62,7 +62,7 @@ def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
             return False
         return bool(solution.log_totals[0] == -np.inf)
 
-    while count := bisect_left(range(len(candidates)), True, key=suffices):
+    while count := bisect_left(range(len(candidates)), True, key=conflicts):
         if len(conflict) == _MOST_NAMED:
             return candidates[:count] + conflict
         conflict.insert(0, candidates[count - 1])

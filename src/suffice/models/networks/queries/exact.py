@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 BEST = Draws(1, np.random.default_rng(0))
-"""For maximising, which draws nothing at random that is kept."""
+"""Asks for one maximising assignment. The random draws of summed variables are discarded."""
 _MOST_NUMBERS_TOGETHER = 1 << 16
 
 

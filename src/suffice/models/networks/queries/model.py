@@ -105,7 +105,9 @@ class GraphicalModel(ABC):
     ) -> float:
         """The natural log of the evidence's probability (or density); -inf if it is impossible."""
         model = self.compiled
-        return exact.log_total(model, model.evidence(evidence, do, likelihood)) - _log_whole(model)
+        return exact.log_total(model, model.evidence(evidence, do, likelihood)) - _log_partition(
+            model
+        )
 
     def most_probable(
         self,
@@ -203,7 +205,7 @@ class GraphicalModel(ABC):
         scores = np.concatenate(list(over_rows(model, data, Rows.log_totals, None, "blank")))
         if len(rows := np.flatnonzero(scores == -np.inf)):
             note(f"Impossible rows (counted from 0) score -inf: {listed(rows.tolist())}.")
-        return scores - _log_whole(model)
+        return scores - _log_partition(model)
 
     def impute(self, data: Any, *, impossible: str = "raise") -> pl.DataFrame:
         """The table with its blanks filled: states jointly likeliest in each row, and means."""
@@ -216,8 +218,8 @@ class GraphicalModel(ABC):
         return np.concatenate(list(batches))
 
 
-def _log_whole(model: Compiled) -> float:
-    """What a total is divided by to make it a probability."""
+def _log_partition(model: Compiled) -> float:
+    """The log partition function, which is 0 for a network."""
     if model.solver.directed:
         return 0.0
     nothing = model.evidence(None)
