@@ -11,6 +11,23 @@ from suffice.inference import engine, planning
 
 @pytest.fixture(params=["plain", "narrowed and divided", "in logs"])
 def path(request, monkeypatch):
+    """Forces a path, and checks afterwards that it was taken. Gives what the engine did."""
+    taken = set()
+
+    def watch(name, describe):
+        function = getattr(engine, name)
+
+        def watched(*arguments):
+            result = function(*arguments)
+            taken.add(describe(arguments, result))
+            return result
+
+        monkeypatch.setattr(engine, name, watched)
+
+    for name in ("posteriors", "assignments"):
+        watch(name, lambda arguments, _: "in logs" if arguments[-1] else "plain")
+    watch("plan_carefully", lambda _, pieces: "divided" if len(pieces) > 1 else "narrowed")
+    watch("in_lanes", lambda *_: "in lanes")
     if request.param == "narrowed and divided":
         monkeypatch.setattr(engine.Engine, "_cheap", -1.0)
         monkeypatch.setattr(planning, "ORDERING_WORK", -10_000)
@@ -19,6 +36,9 @@ def path(request, monkeypatch):
     if request.param == "in logs":
         propagate = engine._propagate
         monkeypatch.setattr(engine, "_propagate", lambda *given, in_logs: propagate(*given, True))
+    yield request.param, taken
+    expected = {"plain", "narrowed"} if "narrowed" in request.param else {request.param}
+    assert taken - {"divided", "in lanes"} == expected
 
 
 def random_factor_graph(seed):
@@ -44,8 +64,7 @@ def random_question(seed):
     return model, given, [str(name) for name in random.permutation(model.variables)[:3]]
 
 
-@pytest.mark.usefixtures("path")
-def test_single_queries():
+def test_single_queries(path):
     outcomes = set()
     for seed in range(120):
         model, given, asked = random_question(seed)
@@ -68,6 +87,8 @@ def test_single_queries():
             at = tuple(model.states[name].index(best[name]) for name in names)
             assert expected[at] == pytest.approx(expected.max())
     assert outcomes == {True, False}
+    forced, taken = path
+    assert ("divided" in taken) == ("divided" in forced)
 
 
 @pytest.mark.usefixtures("path")
@@ -110,9 +131,8 @@ def test_a_named_conflict_is_impossible_and_needs_every_member():
     assert named > 20
 
 
-@pytest.mark.usefixtures("path")
 @pytest.mark.parametrize("rows", [20, 150])
-def test_tables_of_queries(rows):
+def test_tables_of_queries(path, rows):
     for seed in range(6):
         model = random_network(seed, least_states=2) if seed else random_factor_graph(3)
         random, target = np.random.default_rng(seed), model.variables[seed]
@@ -134,6 +154,8 @@ def test_tables_of_queries(rows):
             seen.pop(target, None)
             expected = summed_to(model, enumerated(model, seen), [target])
             assert chances[at] == pytest.approx(expected / (expected.sum() or np.nan), nan_ok=True)
+    _, taken = path
+    assert ("in lanes" in taken) == (rows >= engine.LANES)
 
 
 def test_rows_too_unlikely_for_lanes_are_answered_all_the_same():
