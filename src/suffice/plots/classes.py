@@ -15,21 +15,13 @@ from suffice.data.adapters import as_column
 from suffice.data.columns import Column
 from suffice.data.levels import Levels
 from suffice.data.schema import NUMERIC
-from suffice.data.table import ColumnTable, Origin
 from suffice.decisions import Costs, expected_costs
 from suffice.display import spelled
 from suffice.errors import DataError
 from suffice.graph.dag import as_names
+from suffice.models.naive_bayes.likelihoods.protocol import Bars, Curves
 from suffice.models.naive_bayes.model import Classifier
 from suffice.plots import style
-from suffice.plots.conditionals import (
-    Bars,
-    Curves,
-    conditional,
-    most_telling,
-    occupied_cells,
-    telling_columns,
-)
 from suffice.plots.inputs import ShownRows, chosen, model_of, sample_of
 from suffice.plots.lettering import label
 
@@ -50,7 +42,7 @@ def distributions(
     choices = list(dict.fromkeys([*telling, *classifier.conditionals.kinds]))
     name = telling[0] if column is None else chosen("column", column, choices)
     names, drawn = classifier.posterior.classes, _drawn_classes(classifier, classes)
-    found = conditional(classifier, name, drawn)
+    found = classifier.posterior.marginal(name, drawn)
     tones = style.colours(len(names) if len(names) <= len(style.PALETTE) else len(drawn))
     tones = [tones[at] for at in drawn] if len(tones) == len(names) else tones
     title = f"{label(name)} by {label(classifier.held.schema.target or 'class', 20)}"
@@ -58,7 +50,7 @@ def distributions(
         title += f" ({len(drawn)} of {len(names):,} classes)"
 
     if isinstance(found, Bars):
-        bars = most_telling(found, min(16, max(6, _MOST_BARS // len(drawn))))
+        bars = found.most_telling(min(16, max(6, _MOST_BARS // len(drawn))))
         ax = style.axes(ax, (6.4, style.height_for(len(bars.values) * max(1, len(drawn) / 2.5))))
         _draw_bars(ax, bars, tones)
         cut = len(bars.values) < len(found.values)
@@ -101,10 +93,7 @@ def decision_regions(
     sample = None if X is None else sample_of(classifier, X, y)
     across, up = (_Side.of(classifier, name, sample) for name in names)
     classes = classifier.posterior.classes
-    joint = classifier.posterior.log_prior + up.evidence[:, None] + across.evidence
-    joint = np.nan_to_num(joint, neginf=-1e300).reshape(-1, len(classes))
-    merits = np.exp(joint - joint.max(axis=1, keepdims=True))
-    merits /= merits.sum(axis=1, keepdims=True)
+    merits = classifier.posterior.on_grid(up.pixels, across.pixels).reshape(-1, len(classes))
     if costs is not None:
         merits = -expected_costs(merits, classes, costs)
     options = classes if costs is None else list(costs)
@@ -132,6 +121,13 @@ def decision_regions(
     return style.finish(ax, title, label(names[0], 60), label(names[1], 40))
 
 
+def telling_columns(model: Classifier) -> list[str]:
+    """The columns in use, those that say most of the class first."""
+    sizes = model.settled.statistics.classes.over(model.posterior.classes)
+    nats = model.posterior.information(sizes)
+    return sorted(nats, key=lambda name: -nats[name])
+
+
 def plane_columns(model: Classifier) -> list[str]:
     """The columns that can be a side of the decision regions, the most telling first."""
     valued = {name for name, aspect in model.posterior.terms if aspect == "value"}
@@ -143,8 +139,8 @@ class _Side(NamedTuple):
     """One column as a side of the plane."""
 
     ends: tuple[float, float]
-    evidence: Floats
-    """(pixels, classes)"""
+    pixels: tuple[str, Column]
+    """The column's name, and its value at each pixel."""
     places: Floats
     """Of the sample's rows."""
     levels: Sequence[Any]
@@ -152,7 +148,7 @@ class _Side(NamedTuple):
 
     @classmethod
     def of(cls, model: Classifier, name: str, sample: ShownRows | None) -> "_Side":
-        found = conditional(model, name, np.arange(len(model.posterior.classes)))
+        found = model.posterior.marginal(name, np.arange(len(model.posterior.classes)))
         middles, kind = (np.arange(_PIXELS) + 0.5) / _PIXELS, model.conditionals.kinds[name]
         held, places = model.settled.schema.type_of[name], np.empty(0)
         if isinstance(found, Bars) and (kind == "categorical" or held not in NUMERIC):
@@ -163,18 +159,16 @@ class _Side(NamedTuple):
                 codes = Levels(name, found.values).encode(sample.table.column(name))
                 places = np.where(np.isin(codes, common), np.searchsorted(common, codes), np.nan)
                 places += np.random.default_rng(list(map(ord, name))).uniform(-0.3, 0.3, len(codes))
-            return cls(
-                (-0.5, len(levels) - 0.5), _evidence(model, name, values), places, levels, False
-            )
+            return cls((-0.5, len(levels) - 0.5), (name, values), places, levels, False)
         if sample is not None:
             places = sample.table.numbers((name,))[:, 0]
         known = places[np.isfinite(places)]
-        low, high = _extent(model, name, found) if len(set(known)) < 2 else (min(known), max(known))
+        low, high = found.span if len(set(known)) < 2 else (min(known), max(known))
         margin = (high - low) / 20 or 1
         low, high = low - margin, high + margin
         values = low + middles * (high - low)
         values = values.round().clip(min=0) if kind == "poisson" else values
-        return cls((low, high), _evidence(model, name, values), places, (), held == "date")
+        return cls((low, high), (name, values), places, (), held == "date")
 
     def name_ticks(self, axis: Axis) -> None:
         if self.is_date:
@@ -183,27 +177,6 @@ class _Side(NamedTuple):
             crowded = axis is axis.axes.xaxis and sum(len(str(one)) for one in self.levels) > 40
             slanted = {"rotation": 30, "ha": "right"} if crowded else {}
             style.name_ticks(axis, self.levels, 20, **slanted)
-
-
-def _extent(model: Classifier, name: str, found: Curves | Bars) -> tuple[float, float]:
-    if isinstance(found, Curves):
-        return found.values[0], found.values[-1]
-    ends = occupied_cells(model, name)
-    return ends.min(), ends.max()
-
-
-def _evidence(model: Classifier, name: str, values: Column) -> Floats:
-    """(values, classes): what this column alone adds to each class's log probability."""
-    columns: dict[str, Column] = dict.fromkeys(
-        model.settled.schema.used, np.full(len(values), np.nan)
-    )
-    table = ColumnTable(columns | {name: values}, True, Origin(range(len(values))))
-    for likelihood, weights in zip(
-        model.conditionals.likelihoods, model.posterior.weights, strict=True
-    ):
-        if any(own := [term == (name, "value") for term in likelihood.terms]):
-            return likelihood.total(table, weights * own)
-    raise AssertionError(name)
 
 
 def _drawn_classes(model: Classifier, wanted: Sequence[Any] | None) -> Integers:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
 
 from suffice.data.adapters import is_from
@@ -13,7 +12,7 @@ from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.display import shown
 from suffice.errors import DataError
-from suffice.models.naive_bayes.explanation import HEADINGS, explain
+from suffice.models.naive_bayes.explanation import Contributions, contributions
 from suffice.models.naive_bayes.model import Classifier
 from suffice.plots import lettering, style
 from suffice.plots.inputs import model_of
@@ -36,31 +35,28 @@ def reasons(
     """
     classifier = model_of(model, Classifier)
     table = _one_row(classifier, X, row)
-    explanation = explain(classifier.posterior, table, label)
-    winner, rival, log_odds, prior = explanation.select(HEADINGS).row(0)
-    winner, rival = lettering.label(winner, 14), lettering.label(rival, 14)
-    parts = [part for part in _parts(explanation, table, cells) if abs(part[1]) > 1e-9]
+    found, classes = contributions(classifier.posterior, table, label), classifier.posterior.classes
+    winner, rival = (lettering.label(classes[at[0]], 14) for at in (found.chosen, found.rival))
+    parts = [part for part in _parts(found, table, cells) if abs(part[1]) > 1e-9]
     parts.sort(key=lambda part: -abs(part[1]))
     if len(rest := parts[max(most, 0) :]) > 1:
         parts[-len(rest) :] = [(f"{len(rest):,} others", sum(size for _, size in rest))]
-    names, sizes = zip(*parts, ("class prior", prior), strict=True)
+    names, sizes = zip(*parts, ("class prior", found.prior[0]), strict=True)
 
     ax = style.axes(ax, (6.4, style.height_for(len(names))))
     reach = 1.3 * max((abs(size) for size in sizes if np.isfinite(size)), default=1) or 1
     tones = [style.BLUE if size > 0 else style.ORANGE for size in sizes[:-1]] + [style.GREY]
     lengths = np.nan_to_num(sizes).clip(-reach, reach)
     bars = ax.barh(range(len(names)), lengths, 0.66, color=tones)
-    ax.bar_label(
-        bars, [f"{size:+.2f}".replace("-", "−") for size in sizes], padding=3, fontsize=8.5
-    )
+    figures = [f"{size:+.2f}".replace("-", "−") for size in sizes]
+    ax.bar_label(bars, figures, padding=3, fontsize=8.5)
     ax.axvline(0, color=style.GREY, linewidth=0.9)
     margin = np.ptp([0, *lengths]) / 6 or 1
     ax.set_xlim(min(0, *lengths) - margin, max(0, *lengths) + margin)
     style.name_rows(ax, names)
-    position = classifier.posterior.classes.index(explanation[0, 0])
-    chance = classifier.posterior.probabilities(table)[0, position]
+    chance = classifier.posterior.probabilities(table)[0, found.chosen[0]]
     stated = "over 99.9%" if chance > 0.999 else f"{chance:.1%}"
-    x = f"← {rival}     log-odds {log_odds:+.2f}     {winner} →"
+    x = f"← {rival}     log-odds {found.log_odds[0]:+.2f}     {winner} →"
     target = lettering.label(classifier.held.schema.target or "class", 16)
     return style.finish(ax, f"Why {target} = {winner} ({stated})", x)
 
@@ -76,17 +72,13 @@ def _one_row(model: Classifier, X: Any, row: int) -> Table:
     raise DataError(f"There is no row {row}: the table has {passed:,}, counted from 0.")
 
 
-def _parts(explanation: pl.DataFrame, table: Table, cells: bool) -> Iterator[tuple[str, float]]:
-    found = explanation.drop(HEADINGS).row(0, named=True)
-    names = set(table.names)
-    for heading, size in found.items():
-        if isinstance(size, list):
-            continue
-        name = heading if heading in names else heading.removesuffix(" (column)")
+def _parts(found: Contributions, table: Table, cells: bool) -> Iterator[tuple[str, float]]:
+    for name, [size] in found.columns.items():
         if not cells:
             yield name, size
-        elif isinstance(words := found.get(f"{heading} words"), list):
-            quoted = "“{}”" if name in names else "{}"
+        elif name in found.words:
+            [words] = found.words[name].to_list()
+            quoted = "“{}”" if name in table.names else "{}"
             yield from ((quoted.format(one["word"]), one["contribution"]) for one in words)
             yield f"{name}: what is absent", size - sum(one["contribution"] for one in words)
         else:

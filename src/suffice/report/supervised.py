@@ -12,8 +12,7 @@ from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
 from suffice.plots.beliefs import stated_first
-from suffice.plots.classes import plane_columns
-from suffice.plots.conditionals import telling_columns
+from suffice.plots.classes import plane_columns, telling_columns
 from suffice.plots.inputs import ShownRows, sample_of
 from suffice.plots.predictions import influential_columns
 from suffice.report import scores

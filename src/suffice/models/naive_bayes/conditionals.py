@@ -17,7 +17,7 @@ from suffice.data.levels import Levels
 from suffice.data.schema import NUMERIC, Schema
 from suffice.data.table import Names, Table
 from suffice.data.variables import IDENTIFIER_NAME
-from suffice.models.naive_bayes.likelihoods.bins import Bins
+from suffice.models.naive_bayes.likelihoods.bins import BinnedLikelihood, Bins
 from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
 from suffice.models.naive_bayes.likelihoods.gaussian import GaussianLikelihood
 from suffice.models.naive_bayes.likelihoods.multinomial import (
@@ -151,7 +151,8 @@ class ClassConditionals:
         if columns := chosen("binned", "bernoulli")[0]:
             bins = self.bins.only(np.isin(self.bins.columns, columns))
             terms = tuple((name, "value") for name in bins.columns)
-            yield CategoricalLikelihood(terms, bins, bin_outcomes(bins.counts, pseudo_count))
+            outcomes, types = bin_outcomes(bins.counts, pseudo_count), self.schema.type_of
+            yield BinnedLikelihood(terms, bins, outcomes, types=types, kinds=self._number_kinds)
 
     def _categories(self) -> Iterator[Likelihood]:
         encoders, outcomes = [], []
@@ -162,7 +163,7 @@ class ClassConditionals:
                 outcomes.append(level_outcomes(counts, self.settings.pseudo_count))
         if encoders:
             terms = tuple((encoder.name, "value") for encoder in encoders)
-            yield CategoricalLikelihood(terms, Encoder(encoders), outcomes)
+            yield CategoricalLikelihood(terms, Encoder(encoders), outcomes, encoders)
 
     def _blanks(self) -> Iterator[Likelihood]:
         """A blank is evidence only where its share differs between classes beyond chance."""

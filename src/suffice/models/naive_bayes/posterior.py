@@ -11,12 +11,19 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.data.table import Table
+from suffice.data.columns import Column
+from suffice.data.table import ColumnTable, Origin, Table
 from suffice.errors import DataError, ImpossibleEvidence, listed
 from suffice.models.naive_bayes.calibration import Calibration, LabelledScores
 from suffice.models.naive_bayes.conditionals import ClassConditionals
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    Bars,
+    Curves,
+    EvidenceTerm,
+    LeaveOneOut,
+    Likelihood,
+)
 from suffice.statistics.labels import Labels, positions
 
 # Past this many terms they share weights, as a sample of rows cannot pin down one for each.
@@ -34,9 +41,7 @@ class ClassPosterior:
 
     @cached_property
     def terms(self) -> tuple[EvidenceTerm, ...]:
-        return tuple(
-            term for likelihood in self.conditionals.likelihoods for term in likelihood.terms
-        )
+        return tuple(term for one in self.conditionals.likelihoods for term in one.terms)
 
     @cached_property
     def weights(self) -> list[Floats]:
@@ -47,6 +52,10 @@ class ClassPosterior:
             weights = self.calibration.over(names).weights[slots]
         sizes = [len(likelihood.terms) for likelihood in self.conditionals.likelihoods]
         return [weights[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
+
+    @cached_property
+    def weighted(self) -> list[tuple[Likelihood, Floats]]:
+        return list(zip(self.conditionals.likelihoods, self.weights, strict=True))
 
     @cached_property
     def log_prior(self) -> Floats:
@@ -73,7 +82,7 @@ class ClassPosterior:
             return np.asfortranarray(np.vstack([self.joint(table.take(rows)) for rows in pieces]))
         joint = np.empty((len(table), len(self.log_prior)), order="F")
         joint[:] = self.log_prior
-        for likelihood, weights in zip(self.conditionals.likelihoods, self.weights, strict=True):
+        for likelihood, weights in self.weighted:
             joint += likelihood.total(table, weights)
         return joint
 
@@ -90,6 +99,32 @@ class ClassPosterior:
     def likeliest(self, table: Table) -> Integers:
         return self._log_odds(table).argmax(axis=1)
 
+    def on_grid(self, rows: tuple[str, Column], columns: tuple[str, Column]) -> Floats:
+        """(rows, columns, classes) probabilities, knowing only two columns: (name, values) each."""
+        joint = self.log_prior + self._evidence(*rows)[:, None] + self._evidence(*columns)
+        joint = np.nan_to_num(joint, neginf=-1e300)
+        odds = np.exp(joint - joint.max(axis=2, keepdims=True))
+        return odds / odds.sum(axis=2, keepdims=True)
+
+    def marginal(self, name: str, classes: Integers) -> Curves | Bars:
+        """The distribution in these classes of a column's values, or else of its blanks."""
+        bag = self.conditionals.kinds.get(name), "bag"
+        for term in ((name, "value"), (name, "blank"), (name, "bag"), bag):
+            for likelihood in self.conditionals.likelihoods:
+                if term in likelihood.terms:
+                    return likelihood.marginal(name, classes)
+        raise DataError(f"The model makes no use of {name!r}: it is left out, or never varies.")
+
+    def information(self, sizes: Floats) -> dict[str, float]:
+        """Each column's mutual information with classes of these sizes. A bag goes by its kind."""
+        found: dict[str, float] = {}
+        for likelihood in self.conditionals.likelihoods:
+            for (name, _), nats in zip(
+                likelihood.terms, likelihood.information(sizes), strict=True
+            ):
+                found[name] = found.get(name, 0) + nats
+        return found
+
     def scores(
         self, table: Table, classes: Integers, weights: Floats, own: Floats
     ) -> LabelledScores:
@@ -99,9 +134,7 @@ class ClassPosterior:
         for rows in table.pieces(len(slots) * len(self.classes)):
             piece, start = table.take(rows), 0
             for likelihood in self.conditionals.likelihoods:
-                each = likelihood.each(piece, LeaveOneOut(classes[rows], own[rows])).transpose(
-                    0, 2, 1
-                )
+                each = likelihood.each(piece, LeaveOneOut(classes[rows], own[rows])).mT
                 if self.conditionals.settings.pseudo_count == 0:
                     each = _without_impossibilities(each)
                 for slot, scores in zip(slots[start:], each, strict=False):
@@ -110,6 +143,14 @@ class ClassPosterior:
         log_prior = np.log(self._class_sizes)[:, None] + np.zeros(len(table))
         log_prior[classes, np.arange(len(table))] += log_left(own, self._class_sizes[classes])
         return LabelledScores(names, evidence, log_prior, classes, weights)
+
+    def _evidence(self, name: str, values: Column) -> Floats:
+        """(values, classes): what this column alone adds to each class's log probability."""
+        blanks = dict.fromkeys(self.conditionals.schema.used, np.full(len(values), np.nan))
+        table = ColumnTable({**blanks, name: values}, True, Origin(range(len(values))))
+        term = name, "value"
+        [(likelihood, weights)] = (pair for pair in self.weighted if term in pair[0].terms)
+        return likelihood.total(table, weights * [own == term for own in likelihood.terms])
 
     def _log_odds(self, table: Table) -> Floats:
         """Against each row's likeliest class."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -10,11 +12,19 @@ from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.data.table import Names, Table, row_major
+from suffice.display import shown
+from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    Bars,
+    ColumnNode,
+    Curves,
+)
 from suffice.statistics.column_moments import pooled
 from suffice.statistics.histograms import EMPTY, FINEST, Histograms
 
 _MOST_BINS = 64
 _ROWS_A_BIN = 8
+_FEW_VALUES, _STEPS = 12, 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +36,7 @@ class Bins:
     """(columns, bins, classes)"""
     few_values: Booleans
     """Whether the column keeps repeating a handful of values."""
+    histograms: Histograms
 
     @classmethod
     def of(cls, histograms: Histograms) -> Bins:
@@ -51,11 +62,13 @@ class Bins:
         between = 0.5001 * high[columns, before] + 0.4999 * low[columns, before + 1]
         edges[columns, opens.cumsum(axis=1)[opens] - 1] = between
         few = (occupied >= 2) & (occupied <= 8) & (rows >= 5 * occupied)
-        return cls(cells.columns, edges, counts, few[:, 0] & (cells.dropped_bits == FINEST))
+        few = few[:, 0] & (cells.dropped_bits == FINEST)
+        return cls(cells.columns, edges, counts, few, histograms)
 
     def only(self, kept: Booleans) -> Bins:
-        columns = tuple(name for name, keep in zip(self.columns, kept, strict=True) if keep)
-        return Bins(columns, self.edges[kept], self.counts[kept], self.few_values[kept])
+        columns = tuple(compress(self.columns, kept))
+        parts = self.edges[kept], self.counts[kept], self.few_values[kept]
+        return Bins(columns, *parts, self.histograms)
 
     def rejects_gaussian(self, moments: Floats) -> Booleans:
         """Whether the classes' Gaussians miss the bins beyond chance, and enough to matter."""
@@ -67,10 +80,8 @@ class Bins:
         expected = weight * np.diff(below, axis=1, prepend=0, append=1).clip(min=1e-12)
         deviance = 2 * xlogy(self.counts, self.counts / expected.clip(min=1e-300)).sum(axis=(1, 2))
         # The deviance that chance gives a cell levels off at about one as its expectation grows.
-        chance = np.minimum(1.15, 2 * expected * np.log1p(1 / expected.clip(min=1e-300))).sum(
-            (1, 2)
-        )
-        rows = weight.sum(axis=(1, 2))
+        by_cell = np.minimum(1.15, 2 * expected * np.log1p(1 / expected.clip(min=1e-300)))
+        chance, rows = by_cell.sum(axis=(1, 2)), weight.sum(axis=(1, 2))
         missed = self.few_values | (deviance > chance + 3 * np.sqrt(2 * chance) + 0.02 * rows)
         # Cells hold eleven digits, too few for a column whose spread lies in the later ones.
         total, centre, spread = pooled(moments)
@@ -83,6 +94,45 @@ class Bins:
         if _find_bins(numbers, self.edges, codes):
             table.blanks(numbers, self.columns)
         return codes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BinnedLikelihood(CategoricalLikelihood):
+    encode: Bins = field(kw_only=False)
+    types: Mapping[str, str]
+    kinds: Mapping[str, str]
+
+    def marginal(self, name: str, classes: Integers) -> Curves | Bars:
+        """The bins hold equal shares of the rows. They are regrouped into equal widths."""
+        at, held, cells = self.encode.columns.index(name), self.types[name], self.encode.histograms
+        chances = self._chances[at][:, classes]
+        bounds = np.array([side[cells.columns.index(name)] for side in cells.bounds])
+        low, high = bounds[:, ~np.isnan(bounds[0])]
+        if len(low) == len(chances) <= _FEW_VALUES and held != "date":
+            values = [str(bool(one)) if held == "boolean" else shown(one) for one in low.tolist()]
+            return Bars(values, chances, span=(low[0], high[-1]))
+        edges = np.array([low[0], *self.encode.edges[at, : len(chances) - 1], high[-1]])
+        below = np.vstack([0 * chances[:1], chances.cumsum(axis=0)])
+        start, stop = np.interp([0.05, 0.95], below.mean(axis=1), edges)
+        margin = (stop - start) / 2
+        start, stop = max(edges[0], start - margin), min(edges[-1], stop + margin)
+        steps = np.linspace(start, stop, _STEPS + 1)
+        if not (low % 1).any() and stop - start < 4 * _STEPS:  # Equally many integers a step.
+            width = np.ceil((stop - start + 1) / _STEPS)
+            steps = np.arange(np.floor(start), stop + width + 0.5, width) - 0.5
+            edges[[0, -1]] += [-0.5, 0.5]
+        heights = np.diff([np.interp(steps, edges, own) for own in below.T]).T
+        return Curves(steps, heights, "share of the class")
+
+    def nodes(self) -> Iterator[ColumnNode]:
+        bins = self.encode
+        for name, edges, chances in zip(bins.columns, bins.edges, self._chances, strict=True):
+            if self.types[name] == "boolean":
+                yield ColumnNode(name, (False, True), chances.T)
+            elif self.kinds[name] == "bernoulli":
+                yield ColumnNode(name, (0, 1), chances.T)
+            else:
+                yield ColumnNode(name, (), chances.T, edges[np.isfinite(edges)])
 
 
 @interpretable(lambda numbers, edges, _: numbers.size * (2 + edges.shape[1] / 8))

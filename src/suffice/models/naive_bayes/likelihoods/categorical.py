@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,15 @@ from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import Table
-from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    Bars,
+    ColumnNode,
+    Curves,
+    EvidenceTerm,
+    LeaveOneOut,
+    Likelihood,
+    discrete_information,
+)
 
 
 class Outcomes(NamedTuple):
@@ -27,11 +35,13 @@ class Outcomes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class CategoricalLikelihood:
+class CategoricalLikelihood(Likelihood):
     terms: tuple[EvidenceTerm, ...]
     encode: Callable[[Table], Integers]
     """(terms, rows) int32 outcomes; a negative one says nothing."""
     outcomes: Sequence[Outcomes]
+    levels: Sequence[Iterable[Any]] = ()
+    """Of each term. Terms on whether a cell is blank have none."""
 
     def total(self, table: Table, weights: Floats) -> Floats:
         totals = np.zeros((len(self._logs), len(table)))
@@ -50,6 +60,26 @@ class CategoricalLikelihood:
             scores[:, np.arange(len(table)), own.classes] += change * (codes >= 0)
         return scores
 
+    def marginal(self, name: str, classes: Integers) -> Curves | Bars:
+        at = [own for own, _ in self.terms].index(name)
+        values = list(self.levels[at]) if self.levels else ["filled", "blank"]
+        return Bars(values, self._chances[at][:, classes])
+
+    def information(self, sizes: Floats) -> Floats:
+        return np.array([discrete_information(chances, sizes) for chances in self._chances])
+
+    def nodes(self) -> Iterator[ColumnNode]:
+        for at, (name, aspect) in enumerate(self.terms):
+            if aspect == "value":
+                yield ColumnNode(name, tuple(self.levels[at]), self._chances[at].T)
+            else:
+                yield ColumnNode(f"{name} is blank", (False, True), self._chances[at].T)
+
+    @cached_property
+    def _chances(self) -> list[Floats]:
+        """For each term, (outcomes, classes) probabilities."""
+        return [predictive(one.mass, 0.0, axis=0) for one in self.outcomes]
+
     @cached_property
     def _starts(self) -> Integers:
         return np.cumsum([0, *(len(one.mass) + 1 for one in self.outcomes[:-1])])
@@ -57,7 +87,7 @@ class CategoricalLikelihood:
     @cached_property
     def _logs(self) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.log(_stacked([predictive(one.mass, 0.0, axis=0) for one in self.outcomes]))
+            return np.log(_stacked(self._chances))
 
 
 def _stacked(tables: list[Floats]) -> Floats:

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from suffice.arrays import Floats
+from suffice.arrays import Floats, Integers
 from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.conjugate.normal import NormalPrior, Student
 from suffice.conjugate.student import log_density, log_height
 from suffice.data.table import Names, Table, row_major
-from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    ColumnNode,
+    Curves,
+    EvidenceTerm,
+    LeaveOneOut,
+    Likelihood,
+    gaussian_information,
+)
 
 _TILE = 256
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # The bit pattern of √½.
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianLikelihood:
+class GaussianLikelihood(Likelihood):
     columns: Names
     moments: Floats
     """(3, classes, columns): weight, mean and scatter."""
@@ -53,6 +61,21 @@ class GaussianLikelihood:
             without = without if blanks is None else np.where(blanks, 0, without)
             by_class[:, own.classes, np.arange(len(table))] = without.T
         return by_class.transpose(0, 2, 1)
+
+    def marginal(self, name: str, classes: Integers) -> Curves:
+        at = self.columns.index(name)
+        centre, squared, dof = (part[classes, at] for part in self.predictive)
+        values = np.unique(centre + np.linspace(-3.6, 3.6, 73)[:, None] * np.sqrt(squared))
+        heights = np.exp(log_density(values[:, None] - centre, squared, dof))
+        return Curves(values, heights, "density")
+
+    def information(self, sizes: Floats) -> Floats:
+        return gaussian_information(self.predictive.centre, self.predictive.squared_scale, sizes)
+
+    def nodes(self) -> Iterator[ColumnNode]:
+        """A Student-t becomes the Gaussian of the same centre and scale."""
+        parameters = np.array([self.predictive.centre, np.sqrt(self.predictive.squared_scale)]).T
+        return (ColumnNode(name, (), parameters[at]) for at, name in enumerate(self.columns))
 
     def _without_own(self, numbers: Floats, own: LeaveOneOut) -> Floats:
         weight, mean, scatter = self.moments[:, own.classes]

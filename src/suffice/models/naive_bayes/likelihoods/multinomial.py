@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from suffice.arrays import Floats, Integers
+from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import Sparse, Table
 from suffice.data.words import split_words
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    Bars,
+    ColumnNode,
+    EvidenceTerm,
+    LeaveOneOut,
+    Likelihood,
+    discrete_information,
+)
 from suffice.models.naive_bayes.matrices import Matrix, bag_of
 from suffice.statistics.labels import Labels
 
@@ -20,7 +29,7 @@ _NEVER = -1e4  # Stands for log 0 where logs are subtracted. Its exponential is 
 
 
 @dataclass(frozen=True, eq=False)
-class MultinomialLikelihood:
+class MultinomialLikelihood(Likelihood):
     """A multinomial over the items for each class."""
 
     kind: str
@@ -38,40 +47,53 @@ class MultinomialLikelihood:
         return ((self.name, "value" if self.kind == "text" else "bag"),)
 
     def total(self, table: Table, weights: Floats) -> Floats:
-        matrix = self.matrix(table)
+        matrix = self._matrix(table)
         scores = self._times_logs(matrix)
         if self.damped or weights[0] != 1:
-            scores *= weights[0] * self.damping(matrix)
+            scores *= weights[0] * self._damping(matrix)
         return scores
 
     def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
-        matrix = self.matrix(table)
+        matrix = self._matrix(table)
         scores = self._times_logs(matrix)
         if own is not None:
-            scores += self._own_part(canonical(matrix), own)
-        return (scores * self.damping(matrix))[None]
+            scores += self._own_part(_canonical(matrix), own)
+        return (scores * self._damping(matrix))[None]
 
-    def matrix(self, table: Table) -> Matrix:
+    def marginal(self, name: str, classes: Integers) -> Bars:
+        rates = self.counts / self.counts.sum(axis=0).clip(min=1e-300)
+        unit = f"share of the class's {'words' if self.kind == 'text' else 'counts'}"
+        bars = Bars(self.items, rates[:, classes], unit)
+        return bars if name == self.name else bars.take([self.items.index(name)])
+
+    def information(self, sizes: Floats) -> Floats:
+        return np.array([discrete_information(self.counts / sizes, sizes)])
+
+    def by_item(self, table: Table) -> tuple[Labels, Sparse, Floats]:
+        matrix = _canonical(self._matrix(table))
+        matrix.data *= self._damping(matrix)[:, 0].repeat(np.diff(matrix.indptr))
+        return self.items, matrix, self._logs
+
+    def _matrix(self, table: Table) -> Matrix:
         """(rows, items). A word never seen says nothing."""
         if self.kind != "text":
             return bag_of(table, self.items, self.kind)[0]
         from scipy.sparse import csr_array
 
         vocabulary, codes, starts = split_words(table.texts(self.name))
-        positions = np.array([self._positions.get(word, -1) for word in vocabulary], np.int32)[
-            codes
-        ]
+        known = [self._positions.get(word, -1) for word in vocabulary]
+        positions = np.array(known, np.int32)[codes]
         cells = ((positions >= 0).astype(np.float64), positions.clip(min=0), starts)
         return csr_array(cells, shape=(len(table), len(self.items)))
 
-    def damping(self, matrix: Matrix) -> Floats:
+    def _damping(self, matrix: Matrix) -> Floats:
         """(rows, 1): what each row's evidence is multiplied by."""
         if not self.damped:
             return np.ones((matrix.shape[0], 1))
         return np.sqrt(16 / (15 + np.asarray(matrix.sum(axis=1)).reshape(-1, 1)))
 
     @cached_property
-    def logs(self) -> Floats:
+    def _logs(self) -> Floats:
         """(items, classes): what one occurrence adds to each class's log-likelihood."""
         logs = np.add(self._counted, self._pseudo_counts, order="C")
         with np.errstate(divide="ignore"):
@@ -83,8 +105,8 @@ class MultinomialLikelihood:
 
     def _times_logs(self, matrix: Matrix) -> Floats:
         if self.pseudo_count == 0:  # A zero count of an impossible item must not give 0 · -inf.
-            matrix = canonical(matrix)
-        return matrix @ self.logs
+            matrix = _canonical(matrix)
+        return matrix @ self._logs
 
     def _own_part(self, matrix: Sparse, own: LeaveOneOut) -> Floats:
         """(rows, classes): how each row's scores change when it is taken out of the counts."""
@@ -93,9 +115,8 @@ class MultinomialLikelihood:
         lengths = np.bincount(owners, matrix.data, rows)
 
         def change(groups: Integers) -> Floats:
-            held = (
-                self._counted[matrix.indices, groups[owners]] + self._pseudo_counts[groups[owners]]
-            )
+            of_cells = groups[owners]
+            held = self._counted[matrix.indices, of_cells] + self._pseudo_counts[of_cells]
             items = matrix.data * log_left(own.weights[owners] * matrix.data, held)
             whole = lengths * log_left(own.weights * lengths, self._totals[groups])
             return np.bincount(owners, items, rows) - whole
@@ -132,7 +153,7 @@ class MultinomialLikelihood:
 
 
 @dataclass(frozen=True, eq=False)
-class BernoulliLikelihood:
+class BernoulliLikelihood(Likelihood):
     """A coin for each item and class, which shows heads where the cell is above zero."""
 
     items: Labels
@@ -140,7 +161,6 @@ class BernoulliLikelihood:
     """(items, classes) counts with their pseudo-counts, as is `absent`."""
     absent: Floats
 
-    name = "bernoulli"
     terms = (("bernoulli", "bag"),)
 
     def total(self, table: Table, weights: Floats) -> Floats:
@@ -163,16 +183,26 @@ class BernoulliLikelihood:
             result[cells] += own.weights * scores(heads, tails)[cells]
         return result[None]
 
-    def matrix(self, table: Table) -> Matrix:
-        return bag_of(table, self.items, "bernoulli")[0]
+    def marginal(self, name: str, classes: Integers) -> Bars:
+        bars = Bars(
+            self.items, self._rates[:, classes], "share of the class in which it is present"
+        )
+        return bars if name == "bernoulli" else bars.take([self.items.index(name)])
 
-    def damping(self, matrix: Matrix) -> Floats:
-        return np.ones((matrix.shape[0], 1))
+    def information(self, sizes: Floats) -> Floats:
+        return np.array([discrete_information(self._rates, sizes)])
+
+    def nodes(self) -> Iterator[ColumnNode]:
+        tables = predictive(np.stack([self.absent, self.present], axis=2), 0.0)
+        return (ColumnNode(name, (0, 1), tables[at]) for at, name in enumerate(self.items))
+
+    def by_item(self, table: Table) -> tuple[Labels, Sparse, Floats]:
+        heads, tails = self._logs
+        return self.items, _canonical(bag_of(table, self.items, "bernoulli")[0]), heads - tails
 
     @property
-    def logs(self) -> Floats:
-        """(items, classes): what presence adds, over absence."""
-        return self._logs[0] - self._logs[1]
+    def _rates(self) -> Floats:
+        return self.present / (self.present + self.absent).clip(min=1e-300)
 
     @cached_property
     def _logs(self) -> tuple[Floats, Floats]:
@@ -182,7 +212,7 @@ class BernoulliLikelihood:
         return heads, tails
 
 
-def canonical(matrix: Matrix) -> Sparse:
+def _canonical(matrix: Matrix) -> Sparse:
     """A sparse copy with one entry for each non-zero cell."""
     from scipy.sparse import csr_array
 

@@ -7,13 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from suffice.arrays import Floats
+from suffice.arrays import Floats, Integers
 from suffice.data.table import Names, Table
-from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    Curves,
+    EvidenceTerm,
+    LeaveOneOut,
+    Likelihood,
+    gaussian_information,
+)
 
 
 @dataclass(frozen=True, eq=False)
-class PoissonLikelihood:
+class PoissonLikelihood(Likelihood):
     columns: Names
     rows: Floats
     """(classes, columns), as is the sum of the `events`."""
@@ -26,13 +32,25 @@ class PoissonLikelihood:
         return tuple((name, "value") for name in self.columns)
 
     def total(self, table: Table, weights: Floats) -> Floats:
-        return sum(
-            (weight * self._column(table, at, None) for at, weight in enumerate(weights)),
-            start=np.zeros(()),
-        )
+        terms = (weight * self._column(table, at, None) for at, weight in enumerate(weights))
+        return sum(terms, start=np.zeros(()))
 
     def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         return np.array([self._column(table, at, own) for at in range(len(self.columns))])
+
+    def marginal(self, name: str, classes: Integers) -> Curves:
+        at = self.columns.index(name)
+        rows, events = self.rows[:, at], self.events[:, at]
+        means = (events / rows.clip(min=1e-9))[classes]
+        reach = 4 * np.sqrt(means + 0.5)
+        counts = np.unique(np.linspace(means - reach, means + reach, 100).round().clip(min=0))
+        logs = self._log_mass(counts[:, None], rows, events, events.sum() / rows.sum())
+        edges = np.append(counts, counts[-1] + 1) - 0.5
+        return Curves(edges, np.exp(logs[:, classes]), "probability")
+
+    def information(self, sizes: Floats) -> Floats:
+        rates = (self.events + 0.5) / (self.rows + 0.5)
+        return gaussian_information(rates, rates, sizes)
 
     def _column(self, table: Table, at: int, own: LeaveOneOut | None) -> Floats:
         names = self.columns[at : at + 1]

@@ -1,9 +1,16 @@
 """What the classifier asks of every likelihood."""
 
-from typing import NamedTuple, Protocol
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.data.table import Table
+from suffice.data.table import Sparse, Table
+from suffice.errors import DataError
 
 EvidenceTerm = tuple[str, str]
 """(column, aspect): one piece of evidence with a weight of its own. The aspect is "value" or
@@ -18,12 +25,97 @@ class LeaveOneOut(NamedTuple):
     """How much of each row to take back: one copy of it, at most."""
 
 
-class Likelihood(Protocol):
-    @property
-    def terms(self) -> tuple[EvidenceTerm, ...]: ...
+class Curves(NamedTuple):
+    """A distribution over numbers, for each class."""
 
+    values: Floats
+    heights: Floats
+    """(values, classes); with one row fewer where `values` are the edges of steps."""
+    unit: str
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.values[0], self.values[-1]
+
+
+class Bars(NamedTuple):
+    """A distribution over named values, for each class."""
+
+    values: Sequence[Any]
+    heights: Floats
+    """(values, classes)"""
+    unit: str = "share of the class"
+    span: tuple[float, float] = (np.nan, np.nan)
+    """The least and the greatest value, if they name numbers."""
+
+    def take(self, kept: list[int]) -> Bars:
+        return self._replace(values=[self.values[at] for at in kept], heights=self.heights[kept])
+
+    def most_telling(self, most: int) -> Bars:
+        """Each class in turn gives the value that adds most to its divergence from the average."""
+        if len(self.values) <= most:
+            return self
+        heights = self.heights + 1e-300
+        marks = heights * (np.log(heights / heights.mean(axis=1, keepdims=True)) + 1e-6)
+        best = list(dict.fromkeys(np.argsort(-marks, axis=0)[:most].ravel().tolist()))[:most]
+        return self.take(sorted(best, key=lambda at: marks[at].argmax()))
+
+
+class ColumnNode(NamedTuple):
+    """A column as a child of the class in a network."""
+
+    name: str
+    states: tuple[Any, ...]
+    parameters: Floats
+    """(classes, states) probabilities; or, without states, a Gaussian's mean and sd."""
+    edges: Floats | None = None
+    """In place of states, for bins."""
+
+
+class Likelihood(ABC):
+    """p(cell | class) for some columns of one kind."""
+
+    if TYPE_CHECKING:  # Read-only, and either a field or a property.
+
+        @property
+        def terms(self) -> tuple[EvidenceTerm, ...]: ...
+
+    @abstractmethod
     def total(self, table: Table, weights: Floats) -> Floats:
         """(rows, classes): the weighted sum of the terms' log-likelihoods, in a new array."""
 
+    @abstractmethod
     def each(self, table: Table, own: LeaveOneOut | None = None) -> Floats:
         """(terms, rows, classes) log-likelihoods. A cell that says nothing gives zeros."""
+
+    @abstractmethod
+    def marginal(self, name: str, classes: Integers) -> Curves | Bars:
+        """The distribution in these classes of one term, or of one column of a bag."""
+
+    @abstractmethod
+    def information(self, sizes: Floats) -> Floats:
+        """(terms,) approximate mutual information in nats with classes of these sizes."""
+
+    def nodes(self) -> Iterator[ColumnNode]:
+        """Each column's table, as plain numbers: a classifier does not import the networks."""
+        raise DataError(
+            f"A network's variables are categories or Gaussians, and {self.terms[0][0]!r} is "
+            "neither. Give text, counts, complement and poisson columns another kind, or 'ignore'."
+        )
+
+    def by_item(self, table: Table) -> tuple[Sequence[str], Sparse, Floats] | None:
+        """Of a bag: its items, (rows, items) amounts, and (items, classes) evidence per unit."""
+        return None
+
+
+def discrete_information(chances: Floats, sizes: Floats) -> float:
+    """I(X; C) = Σ p(c) p(x | c) log(p(x | c) / p(x)), from (outcomes, classes) p(x | c)."""
+    shares, chances = sizes / sizes.sum(), chances + 1e-300
+    return (chances * np.log(chances / (chances @ shares)[:, None])).sum(axis=0) @ shares
+
+
+def gaussian_information(means: Floats, variances: Floats, sizes: Floats) -> Floats:
+    """I(X; C) from (classes, columns) moments, as if the mixture of the classes were Gaussian."""
+    shares = sizes / sizes.sum()
+    overall = shares @ (variances + np.square(means - shares @ means))
+    return (np.log(overall) - shares @ np.log(variances)) / 2
