@@ -1,16 +1,17 @@
 """What pictures are drawn from: a model of the right kind, and a bounded sample of rows."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from suffice.arrays import Integers
-from suffice.data.frames import stacked
 from suffice.data.names import match_names
+from suffice.data.reservoir import Reservoir
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, unknown
+from suffice.estimators.storage import unwrapped
 from suffice.models.supervised import Supervised
 
 MOST_DOTS = 2_000
@@ -18,30 +19,19 @@ MOST_DOTS = 2_000
 Model = TypeVar("Model")
 
 
-class ShownRows(NamedTuple):
-    table: Table
+@dataclass(frozen=True, eq=False)
+class ShownRows(Reservoir):
     target: Table
-    positions: Integers
-    """Of these rows among all that were read."""
-    total: int
-    """How many rows they stand for."""
     read: int = 0
-    """With those that lack a target."""
+    """With those that lack a target. Here `positions` count all the rows that were read."""
 
     @property
     def caption(self) -> str:
         return "rows" if self.total <= MOST_DOTS else f"sample of {self.total:,} rows"
 
-    def take(self, rows: Integers) -> "ShownRows":
-        return ShownRows(
-            self.table.take(rows), self.target.take(rows), self.positions[rows], self.total
-        )
-
 
 def model_of(given: Any, kind: type[Model]) -> Model:
-    """The immutable model, which an estimator holds as `model_`."""
-    model = given.model_ if hasattr(type(given), "model_") else given
-    if not isinstance(model, kind):
+    if not isinstance(model := unwrapped(given), kind):
         raise DataError(f"This picture is of a {kind.__name__}, not a {type(given).__name__}.")
     return model
 
@@ -64,30 +54,19 @@ def source_of(model: Supervised[Any], X: Any, y: Any) -> Source:
 
 
 def sample_of(model: Supervised[Any], X: Any, y: Any) -> ShownRows:
-    """At most `MOST_DOTS` of the rows that have a target: those with the lowest random tickets."""
+    """At most `MOST_DOTS` of the rows that have a target, drawn uniformly."""
     if isinstance(X, ShownRows):
         return X
-    random, sample, tickets, read = np.random.default_rng(0), None, np.empty(0), 0
+    random, sample, read = np.random.default_rng(0), None, 0
     for batch in model.matched(source_of(model, X, y)).batches():
         assert batch.target is not None
         blanks, count = model.blank_targets(batch.target), len(batch.table)
         rows = np.arange(count) if blanks is None else np.flatnonzero(~blanks)
-        tickets = np.append(tickets, random.random(len(rows)))
-        kept = np.sort(np.argsort(tickets)[:MOST_DOTS])
-        held = len(tickets) - len(rows)
-        new = ShownRows(batch.table, batch.target, read + np.arange(count), len(rows))
-        new = new.take(rows[kept[kept >= held] - held])
-        sample = _joined(sample.take(kept[kept < held]), new) if sample and held else new
-        tickets, read = tickets[kept], read + count
+        new = ShownRows.drawn(
+            batch if blanks is None else batch.take(rows), MOST_DOTS, None, random
+        )
+        new = replace(new, positions=read + rows[new.positions])
+        sample, read = sample + new if sample else new, read + count
     if sample is None or not sample.total:
         raise DataError("There are no rows with a target to draw.")
-    return sample._replace(read=read)
-
-
-def _joined(one: ShownRows, other: ShownRows) -> ShownRows:
-    return ShownRows(
-        stacked([one.table, other.table]),
-        stacked([one.target, other.target]),
-        np.append(one.positions, other.positions),
-        one.total + other.total,
-    )
+    return replace(sample, read=read)

@@ -20,9 +20,9 @@ from suffice.errors import DataError, listed, unknown
 from suffice.fitting.map_merge import summarise
 from suffice.models.naive_bayes.calibration import Calibration
 from suffice.models.naive_bayes.conditionals import ClassConditionals
-from suffice.models.naive_bayes.duplicates import copies_of
 from suffice.models.naive_bayes.likelihoods.poisson import checked_events
 from suffice.models.naive_bayes.posterior import ClassPosterior
+from suffice.models.naive_bayes.sample import copies_of
 from suffice.models.naive_bayes.settings import ClassifierSettings
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.models.naive_bayes.summarising import summarised

@@ -2,61 +2,80 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from suffice.arrays import Array, Floats, Integers
-from suffice.data.frames import stacked
+from suffice.arrays import Floats, Integers
+from suffice.data.batches import Batch
+from suffice.data.hashing import row_hashes
 from suffice.data.levels import Categories
+from suffice.data.reservoir import Reservoir
+from suffice.data.strings import nature_of
 from suffice.data.table import Table
-from suffice.statistics.labels import Labels, positions, union
+from suffice.statistics.labels import Labels
 
 _SCORES = 3_000_000  # Rows times columns times classes.
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 12_000
+_FEWEST_DISTINCT = 10
 
 
-@dataclass(frozen=True, eq=False)
-class CalibrationSample:
-    """Of each class, the rows with the lowest tickets: rare classes are kept whole."""
-
-    table: Table
-    classes: Labels
-    codes: Integers
-    weights: Floats
-    tickets: Array
+class CalibrationSample(Reservoir):
+    """Stratified by class, so that rare classes are kept whole."""
 
     @classmethod
     def of(cls, table: Table, labels: Categories, weights: Floats | None) -> CalibrationSample:
-        weights = np.ones(len(table)) if weights is None else weights
-        rows = table.origin.rows
-        # Seeded by the place in the data, so the same rows are drawn on every run.
-        tickets = np.random.default_rng(rows[0] if len(rows) else 0).random(len(table))
-        return cls(table, labels.levels, labels.codes, weights, tickets)._thinned()
+        return cls.drawn(Batch(table, None, weights), _MOST_ROWS, labels)
 
-    def __add__(self, other: CalibrationSample) -> CalibrationSample:
-        if not (len(self.table) and len(other.table)):
-            return self if len(self.table) else other
-        classes = union(self.classes, other.classes)
-        return CalibrationSample(
-            stacked([self.table, other.table]),
-            classes,
-            np.append(self.codes, positions(classes, other.classes)[other.codes]),
-            np.append(self.weights, other.weights),
-            np.append(self.tickets, other.tickets),
-        )._thinned()
+    @property
+    def classes(self) -> Labels:
+        return self.strata.levels
 
-    def _thinned(self) -> CalibrationSample:
+    @property
+    def codes(self) -> Integers:
+        return self.strata.codes
+
+    @property
+    def capacity(self) -> int:
         columns = 1 if self.table.is_sparse else min(len(self.table.names), 256)
-        size = min(_MOST_ROWS, max(_FEWEST_ROWS, _SCORES // max(1, columns * len(self.classes))))
-        if len(self.table) <= size:
-            return self
-        sizes = np.bincount(self.codes)
-        ordered = np.sort(sizes)
-        # The quota at which the classes, each cut to it, fill the sample.
-        quota = ((size - ordered.cumsum() + ordered) / np.arange(len(sizes), 0, -1)).max()
-        keys = self.codes + self.tickets
-        last = sizes.cumsum() - sizes + np.minimum(sizes, max(1, int(quota))) - 1
-        kept = np.flatnonzero(keys <= np.sort(keys)[last][self.codes])
-        parts = (self.codes[kept], self.weights[kept], self.tickets[kept])
-        return CalibrationSample(self.table.take(kept), self.classes, *parts)
+        return min(self.size, max(_FEWEST_ROWS, _SCORES // max(1, columns * len(self.classes))))
+
+
+def copies_of(sample: CalibrationSample, weights: Floats) -> Floats:
+    """For each sampled row, the weight of all its copies. `weights` scale the sample up to all.
+
+    A repeated or weighted row must be left out whole, or its copies would vouch for it. Rows of a
+    few categories, though, coincide by chance, and are not copies.
+    """
+    alone = np.minimum(sample.weights, 1)
+    hashes = row_hashes(sample.table)
+    labelled = hashes + sample.codes.astype(np.uint64)
+    _, groups, sizes = np.unique(labelled, return_inverse=True, return_counts=True)
+    if sizes.max() == 1 and sample.weights.max() <= 1:
+        return alone
+    distinct = len(np.unique(hashes))
+    if distinct < _FEWEST_DISTINCT or not _is_roomy(sample.table, distinct):
+        return alone
+    copies = np.where(sizes[groups] > 1, np.bincount(groups, weights)[groups], sample.weights)
+    # A group far heavier than is usual for its class is a common case, not a copied one.
+    first = np.unique(groups, return_index=True)[1]
+    for code in np.unique(sample.codes):
+        usual = np.median(copies[first][sample.codes[first] == code])
+        copies[sample.codes == code] = copies[sample.codes == code].clip(max=max(1, 4 * usual))
+    return copies
+
+
+def _is_roomy(table: Table, distinct: int) -> bool:
+    """Whether the columns allow so many more rows than occur that a coincidence is unlikely."""
+    if table.is_sparse:
+        return True
+    room = 0.0
+    for name in table.names:
+        levels = table.categories(name).levels
+        fractional = any(isinstance(one, float) and not one.is_integer() for one in levels[:20])
+        if levels and isinstance(levels[0], str) and nature_of(levels, len(levels) * 2) == "text":
+            return True
+        # A category that alone tells the rows apart may be all that the others repeat.
+        if fractional or 0 < len(levels) < distinct:
+            room += np.log(len(levels))
+        if room > 1.8 * np.log(distinct):
+            return True
+    return False
