@@ -19,6 +19,10 @@ class ScoreSums(dict[str, Any]):
 class Evaluation(Description):
     curve: dict[str, list[float]]
     """Stated against observed frequency: of the classes' probabilities, or of intervals."""
+    method: str = "the given rows"
+    """What it was scored on, in words."""
+    folds: int | None = None
+    """Of the cross-validation, if it is one."""
 
     @property
     def scores(self) -> dict[str, float]:

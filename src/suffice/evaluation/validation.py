@@ -45,7 +45,7 @@ def cross_validate(
             prior.absorbed(reduce(add, summaries[:fold] + summaries[fold + 1 :]))
             for fold in range(folds)
         ]
-    evaluation = _scored(models, whole, source, level, costs, f"{folds}-fold cross-validation")
+    evaluation = _scored(models, whole, source, level, costs)
     return replace(evaluation, notes=evaluation.notes + whole.notes())
 
 
@@ -54,7 +54,7 @@ def score(
 ) -> Evaluation:
     """Score a fitted model on the rows of `source`."""
     source = model.matched(source)
-    return _scored([model], model, source, level, costs, "the given rows")
+    return _scored([model], model, source, level, costs)
 
 
 def fold_of(rows: Sequence[int], folds: int) -> Any:
@@ -82,7 +82,6 @@ def _scored(
     source: Source,
     level: float,
     costs: Costs | None,
-    method: str,
 ) -> Evaluation:
     scorer: ClassScorer | QuantityScorer
     if isinstance(whole, Classifier):
@@ -95,7 +94,10 @@ def _scored(
     if not sums["weight"]:
         raise DataError("There are no rows with a target to score.")
     facts = {"target": whole.held.schema.target or "y", "rows": round(sums["weight"])}
-    return scorer.evaluation(f"{name}, scored on {method}", facts, sums)
+    folds = len(models) if len(models) > 1 else None
+    method = f"{folds}-fold cross-validation" if folds else "the given rows"
+    evaluation = scorer.evaluation(f"{name}, scored on {method}", facts, sums)
+    return replace(evaluation, method=method, folds=folds)
 
 
 def _score_batch(

@@ -79,8 +79,7 @@ def _evaluation(
 
 
 def _method(evaluation: Evaluation) -> str:
-    method = evaluation.title.partition(", scored on ")[2]
-    return f"{'by' if 'fold' in method else 'on'} {method}"
+    return f"{'by' if evaluation.folds else 'on'} {evaluation.method}"
 
 
 def _square(ax: Axes | None, below: str, above: str) -> Axes:

@@ -62,10 +62,8 @@ def _score_parts(
     if isinstance(model, Regression):
         yield picture("Honest intervals follow the diagonal.", plots.coverage, found.main)
         caption = "A curve or a funnel here is a pattern that the model misses."
-        own = (
-            sample.total == model.held.rows == model.held.statistics.weight
-            and "fold" in found.main.title
-        )
+        learned = sample.total == model.held.rows == model.held.statistics.weight
+        own = learned and found.main.folds is not None
         yield picture(caption, plots.residuals, model, sample, level=level, leave_one_out=own)
         return
     assert isinstance(model, Classifier)
@@ -75,7 +73,7 @@ def _score_parts(
         caption = "One of the given rows: how far each column moved its prediction."
         yield picture(caption, plots.reasons, model, sample.table, most=9, cells=False)
     if confusion := found.main.tables.get("confusion"):
-        yield Listing(f"Hits and misses, {found.main.title.partition(', ')[2]}", confusion)
+        yield Listing(f"Hits and misses, scored on {found.main.method}", confusion)
 
 
 def _regression_pictures(
