@@ -104,7 +104,7 @@ def test_a_sheet_with_a_far_cell_is_refused_before_it_is_laid_out(tmp_path):
 
 
 def test_a_workbook_that_unpacks_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("suffice.data.files.limits.WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr("suffice.data.files.sheets.MOST_WORKBOOK_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(TooLarge, match="unpacked"):

@@ -8,7 +8,10 @@ import unicodedata
 import pytest
 
 from suffice import DataError, Note, TooLarge
-from suffice.data.files import limits
+from suffice.data.files.options import (
+    MOST_COLUMNS,
+    MOST_ROW_CHARACTERS,
+)
 
 CLEAN = "city,rooms,area\nZürich,3,71.5\n北京,2,48.25\nSão Paulo,4,\nZürich,1,30.0\n"
 HEADER, *ROWS = CLEAN.splitlines(keepends=True)
@@ -209,9 +212,9 @@ def test_nothing_at_all(read, content):
 
 def test_limits(read):
     with pytest.raises(TooLarge, match="columns is 100,000"):
-        read("a," * limits.COLUMNS + "a\n")
+        read("a," * MOST_COLUMNS + "a\n")
     with pytest.raises(TooLarge, match="characters in a row"):
-        read(gzip.compress(b"a" * 2 * limits.ROW_CHARACTERS, 1))
+        read(gzip.compress(b"a" * 2 * MOST_ROW_CHARACTERS, 1))
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def predict(
     """Predict each row of a table, with its uncertainty."""
     from suffice.cli.prediction_tables import Predictions
     from suffice.cli.small_files import read_mapping
-    from suffice.data.files.paths import expand
+    from suffice.data.files.reader import expand
     from suffice.data.files.writer import write_table
     from suffice.data.source import Source
     from suffice.formats.files import read_model

@@ -7,7 +7,7 @@ from typing import Any
 
 from suffice.conjugate.priors import Normal
 from suffice.data.files import read_table
-from suffice.data.files.blanks import BLANKS
+from suffice.data.files.options import BLANKS
 from suffice.display import spelled
 from suffice.errors import DataError
 

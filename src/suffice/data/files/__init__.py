@@ -11,7 +11,7 @@ from suffice.data.names import find_names
 if TYPE_CHECKING:
     import polars as pl
 
-    from suffice.data.files.paths import Paths
+    from suffice.data.files.reader import Paths
 
 
 def read_table(

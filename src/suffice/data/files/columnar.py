@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from suffice.data.files import limits
-from suffice.data.files.source import Chunk, RawTable, Shortcut
+from suffice.data.files.chunks import Chunk, RawTable, Shortcut
+from suffice.data.files.options import (
+    MOST_COLUMNS,
+    check_limit,
+)
 from suffice.data.names import tidy
 
 _CELLS_A_CHUNK = 2_000_000
@@ -18,7 +21,7 @@ class ColumnarFile(RawTable):
     def __init__(self, table: pl.LazyFrame) -> None:
         self._table = table
         self.names = [tidy(name) for name in table.collect_schema()]
-        limits.check_limit("columns", len(self.names), limits.COLUMNS)
+        check_limit("columns", len(self.names), MOST_COLUMNS)
 
     def chunks(self, wanted: dict[str, int], shortcut: Callable[[], Shortcut]) -> Iterator[Chunk]:
         height = self._table.select(pl.len()).collect().item()

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
+from suffice.data.files.chunks import Chunk, RawTable, Shortcut
 from suffice.data.files.dialect import find_dialect
-from suffice.data.files.extent import find_layout
-from suffice.data.files.footers import footer_kind
+from suffice.data.files.extent import find_extent, footer_kind
 from suffice.data.files.options import ReadOptions
-from suffice.data.files.source import Chunk, RawTable, Shortcut
 from suffice.data.files.text import HEAD, open_text
 
 _HEAD_ROWS = 100
@@ -30,7 +29,7 @@ class DelimitedFile(RawTable):
             text.utf8(head, 1)
             self._dialect = find_dialect(head, options)
             rows = list(islice(self._dialect.rows(head, 1, lambda: text.read(HEAD)), wanted_rows))
-        self._layout = find_layout(rows, options, known)
+        self._layout = find_extent(rows, options, known)
         last = next(row for row in reversed(rows) if row.extent)
         self._cells = max(len(last.cells), self._layout.width)
         self._sample = [row.cells for row in rows if row.number >= self._layout.first_row]

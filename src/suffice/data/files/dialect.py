@@ -10,9 +10,12 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.files import limits
-from suffice.data.files.options import ReadOptions, option
-from suffice.data.files.rows import Row, is_figure
+from suffice.data.files.extent import Row, is_figure
+from suffice.data.files.options import (
+    MOST_ROW_CHARACTERS,
+    ReadOptions,
+    option,
+)
 from suffice.errors import DataError
 
 _SEPARATORS = "\t;|,"  # A tie goes to the one less likely to be part of a value.
@@ -63,7 +66,7 @@ class Dialect:
         return (line.split() or [""]) if self.separator == " " else line.split(self.separator)
 
     def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
-        csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+        csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_CHARACTERS))
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
 
     def _split_around_strays(self, line: str) -> list[str]:

@@ -1,23 +1,61 @@
 """Finding the table among the rows of a sheet or a text file: titles, header and footer."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 import polars as pl
 
-from suffice.data.files import limits
-from suffice.data.files.blanks import BLANKS
-from suffice.data.files.footers import footer_error, footer_kind
-from suffice.data.files.options import ReadOptions, option
-from suffice.data.files.rows import Row, is_figure
-from suffice.data.files.source import Chunk, table
+from suffice.data.files.chunks import Chunk, table
+from suffice.data.files.numbers import plain_numbers
+from suffice.data.files.options import (
+    BLANKS,
+    MOST_COLUMNS,
+    ReadOptions,
+    check_limit,
+    option,
+)
 from suffice.data.names import folded, tidy
-from suffice.errors import DataError, TooLarge, note
+from suffice.errors import DataError, TooLarge, listed, note
 
+_FIGURE = re.compile(r"[-+−($€£¥]*[.,]?\d[-+\d.,:/eET %)]*")
 _MOST_TITLES = 50
+_TOTAL = re.compile(r"(?i)((grand |sub)?total[se]?|totaal|sum|summe|gesamt|[合总總小][计計])\W*")
+_AVERAGE = re.compile(r"(?i)(average|mean|平均值?)\W*")
+_REMARK = re.compile(r"[*#].*|.*[:：].*\w.*|(\S+\s+){3}.*")
+_FEWEST_SUMMED = 5
+
+
+class Row(NamedTuple):
+    number: int
+    """Counted as a spreadsheet shows it: from 1, titles and blank rows included."""
+    cells: list[str]
+    is_quoted: bool = False
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in map(str.strip, self.cells) if cell]
+
+    @property
+    def shown(self) -> str:
+        return listed((cell[:30] for cell in self.filled), 4)
+
+    @property
+    def extent(self) -> int:
+        """The number of cells up to the last that holds something."""
+        extent = len(self.cells)
+        while extent and not self.cells[extent - 1].strip():
+            extent -= 1
+        return extent
+
+
+def is_figure(cell: str) -> bool:
+    """Whether the cell looks like a number or a date, and so unlike a name."""
+    return _FIGURE.fullmatch(cell.strip()) is not None
 
 
 @dataclass(frozen=True)
@@ -84,12 +122,12 @@ class Extent:
         return body
 
 
-def find_layout(head: Iterable[Row], options: ReadOptions, known: Collection[str]) -> Extent:
-    """The layout that a file's first rows show. `known` are names that the header may hold."""
+def find_extent(head: Iterable[Row], options: ReadOptions, known: Collection[str]) -> Extent:
+    """The extent that a file's first rows show. `known` are names that the header may hold."""
     rows = [row for row in head if row.number > (options.skip_top or 0) and row.extent]
     if not rows:
         raise DataError("There is no table in it: no row holds anything.")
-    limits.check_limit("columns", max(row.extent for row in rows), limits.COLUMNS)
+    check_limit("columns", max(row.extent for row in rows), MOST_COLUMNS)
     expected = {folded(name) for name in [*known, *options.names]}
     start = _start(rows, expected) if options.skip_top is None else 0
     titles, (first, *body) = rows[:start], rows[start:]
@@ -175,3 +213,51 @@ def _names(header: Sequence[str], first: Row, body: list[Row]) -> dict[int, str]
         ):
             names[position] = f"column_{position + 1}"
     return names
+
+
+def footer_kind(last: Row, above: Sequence[Row], width: int) -> str | None:
+    """What the last row's words show it to be, if it is unlike all those above it."""
+    label = next(iter(last.filled), "")
+    if _TOTAL.fullmatch(label) or (_AVERAGE.fullmatch(label) and _holds_a_mean(last, above)):
+        is_level = any(label in row.filled for row in above)
+        return None if is_level else "looks like a row of totals"
+    if last.extent == 1 < width and _is_remark(label):
+        is_usual = any(row.extent == 1 or _is_remark(row.cells[0]) for row in above)
+        return None if is_usual else "looks like a footnote"
+    return None
+
+
+def _is_remark(cell: str) -> bool:
+    return not is_figure(cell) and _REMARK.match(cell[:200]) is not None
+
+
+def _holds_a_mean(last: Row, above: Sequence[Row]) -> bool:
+    """Tells a row of averages from one whose level is "average"."""
+    for cells in zip(last.cells, *(row.cells for row in above), strict=False):
+        numbers = plain_numbers(pl.Series(cells).str.replace(",", ".", literal=True))
+        rest = numbers[1:].drop_nulls().to_list()
+        if numbers[0] and rest and math.isclose(numbers[0], sum(rest) / len(rest), rel_tol=0.01):
+            return True
+    return not above
+
+
+def ends_in_sums(frame: pl.DataFrame, sums: dict[str, float]) -> bool:
+    """Whether the last row adds up the others. `sums` are of whole columns, that row included."""
+    if frame.height <= _FEWEST_SUMMED:
+        return False
+    last = frame.row(-1, named=True)
+    filled = [name for name in sums if last[name]]
+    summed = [
+        name
+        for name in filled
+        if math.isclose(2 * last[name], sums[name], rel_tol=1e-6)
+        and (frame[name][:-1].abs() < abs(last[name])).all()
+    ]
+    return 2 * len(summed) >= len(filled) and len(summed) >= (1 if None in last.values() else 2)
+
+
+def footer_error(number: int, fault: str) -> DataError:
+    return DataError(
+        f"Row {number:,}, the last, {fault}. "
+        f"Leave it out with {option('skip_bottom', 1)}, or keep it with --skip-bottom 0."
+    )

@@ -1,13 +1,28 @@
-"""The choices that settle what a table file leaves open."""
+"""The choices that settle what a table file leaves open, its blanks and its limits."""
 
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from suffice.errors import DataError
+from suffice.errors import DataError, TooLarge
+
+BLANKS = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", r"\N"}
+)
+
+# These can be real levels, so they are blank only among numbers, dates and truth values.
+BLANKS_AMONG_VALUES = BLANKS | {
+    *("-", "--", "–", "—", ".", "..", "None", "na", "n.a.", "N.A.", "N/a", "Null", "NAN", "NaT")
+}
 
 _LISTS = ("names", "blank", "not_blank", "as_text", "as_number")
 _NEGATIONS = {"day_first": "month-first"}
+
+# Sizes that streaming does not help with.
+MOST_COLUMNS = 100_000
+MOST_ROW_CHARACTERS = 2**24
+MOST_WORKBOOK_BYTES = 2**30
+MOST_SHEET_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -68,3 +83,8 @@ def option(field: str, value: str | int) -> str:
     else:
         typed = f"{flag} {value if str(value).replace('-', '').isalnum() else repr(value)}"
     return f"--{typed} (read_table: {field}={value!r})"
+
+
+def check_limit(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"The limit on {what} is {limit:,}, and this file has at least {size:,}.")

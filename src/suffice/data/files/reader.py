@@ -1,11 +1,17 @@
-"""Table files as a stream of clean batches."""
+"""Table files, named by path, glob or pipe, as a stream of clean batches."""
 
+import glob
 import lzma
+import os
+import shutil
+import sys
+import tempfile
+import weakref
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,16 +19,14 @@ from typing import NamedTuple
 
 import polars as pl
 
+from suffice.data.files.chunks import RawTable, Shortcut, table
 from suffice.data.files.columnar import ColumnarFile
-from suffice.data.files.columns import Surroundings, TypedColumn
 from suffice.data.files.delimited import DelimitedFile
-from suffice.data.files.footers import ends_in_sums, footer_error
-from suffice.data.files.kinds import Kind
+from suffice.data.files.extent import ends_in_sums, footer_error
 from suffice.data.files.options import ReadOptions, option
-from suffice.data.files.paths import STANDARD_INPUT, Paths, expand, is_stream, spool
 from suffice.data.files.records import RecordFile
-from suffice.data.files.source import RawTable, Shortcut, table
 from suffice.data.files.text import open_text
+from suffice.data.files.values import Kind, Surroundings, TypedColumn
 from suffice.data.names import find_names, match_names
 from suffice.errors import DataError, TooLarge, listed
 
@@ -36,6 +40,8 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+STANDARD_INPUT = Path("-")
 
 
 class FileBatch(NamedTuple):
@@ -219,3 +225,37 @@ def _naming(path: Path) -> Iterator[None]:
     except _DAMAGE as error:
         reason = str(error).partition("\n")[0]
         raise DataError(f"{name}: The file is damaged or cut short ({reason}).") from error
+
+
+def expand(paths: Paths) -> list[Path]:
+    """The files named, in the order given, with the matches of each glob sorted."""
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not patterns:
+        raise DataError("No file was given to read.")
+    return [path for pattern in patterns for path in _matches(os.path.expanduser(pattern))]
+
+
+def _matches(pattern: str) -> list[Path]:
+    if os.path.isdir(pattern):
+        example = os.path.join(pattern, "*.csv")
+        raise DataError(f"{pattern} is a folder. Name its files, as in {example!r}.")
+    if pattern == "-" or os.path.exists(pattern):
+        return [Path(pattern)]
+    files = sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+    if not files:
+        raise DataError(f"There is no file {pattern}.")
+    return [Path(file) for file in files]
+
+
+def is_stream(path: Path) -> bool:
+    return path == STANDARD_INPUT or not path.is_file()
+
+
+def spool(path: Path, owner: object) -> Path:
+    """A temporary copy of standard input or a pipe, which lasts as long as `owner`."""
+    handle, name = tempfile.mkstemp(prefix="suffice-")
+    weakref.finalize(owner, Path(name).unlink, missing_ok=True)
+    stream = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
+    with open(handle, "wb") as copy, stream as source:
+        shutil.copyfileobj(source, copy)
+    return Path(name)

@@ -8,9 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from suffice.data.files import limits
-from suffice.data.files.options import ReadOptions
-from suffice.data.files.source import Chunk, RawTable, Shortcut, table
+from suffice.data.files.chunks import Chunk, RawTable, Shortcut, table
+from suffice.data.files.options import (
+    MOST_COLUMNS,
+    ReadOptions,
+    check_limit,
+)
 from suffice.data.files.text import open_text
 from suffice.data.names import tidy
 from suffice.errors import DataError
@@ -28,7 +31,7 @@ class RecordFile(RawTable):
         # A key may first appear on the last line.
         for data, first_line, _ in self._blocks():
             keys |= dict.fromkeys(_keys(data, first_line))
-            limits.check_limit("columns", len(keys), limits.COLUMNS)
+            check_limit("columns", len(keys), MOST_COLUMNS)
         if not keys:
             raise DataError("There is no table in it: no line holds anything.")
         self._keys = list(keys)

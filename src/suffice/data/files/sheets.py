@@ -7,11 +7,15 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from suffice.data.files import limits
-from suffice.data.files.extent import find_layout
-from suffice.data.files.options import ReadOptions, option
-from suffice.data.files.rows import Row
-from suffice.data.files.source import Chunk, RawTable, Shortcut
+from suffice.data.files.chunks import Chunk, RawTable, Shortcut
+from suffice.data.files.extent import Row, find_extent
+from suffice.data.files.options import (
+    MOST_SHEET_CELLS,
+    MOST_WORKBOOK_BYTES,
+    ReadOptions,
+    check_limit,
+    option,
+)
 from suffice.data.names import match_names
 from suffice.errors import DataError, listed, note, unknown
 
@@ -38,7 +42,7 @@ class SheetFile(RawTable):
             reason = str(error).partition("\n")[0]
             raise DataError(f"It is not a workbook that can be read ({reason}).") from None
         head = _HEAD_ROWS + (options.skip_top or 0) + options.skip_after_header
-        self._layout = find_layout(self._rows(0, head), options, known)
+        self._layout = find_extent(self._rows(0, head), options, known)
         self.names = self._layout.names
 
     def chunks(self, wanted: dict[str, int], shortcut: Callable[[], Shortcut]) -> Iterator[Chunk]:
@@ -62,7 +66,7 @@ def _read_sheet(book: fastexcel.ExcelReader, choice: str | int | None) -> pl.Dat
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-    limits.check_limit("cells in a sheet", sheet.height * sheet.width, limits.SHEET_CELLS)
+    check_limit("cells in a sheet", sheet.height * sheet.width, MOST_SHEET_CELLS)
     return sheet
 
 
@@ -101,10 +105,10 @@ def _check_size(path: Path) -> None:
     """A sheet is unpacked whole, into a grid that reaches to its farthest cell."""
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_limit("bytes in an unpacked workbook", unpacked, limits.WORKBOOK_BYTES)
+        check_limit("bytes in an unpacked workbook", unpacked, MOST_WORKBOOK_BYTES)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
-                limits.check_limit("cells in a sheet", _grid(archive, name), limits.SHEET_CELLS)
+                check_limit("cells in a sheet", _grid(archive, name), MOST_SHEET_CELLS)
 
 
 def _grid(archive: zipfile.ZipFile, name: str) -> int:

@@ -10,8 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from suffice.data.files import limits
-from suffice.data.files.options import option
+from suffice.data.files.options import (
+    MOST_ROW_CHARACTERS,
+    check_limit,
+    option,
+)
 from suffice.errors import DataError
 
 HEAD = 2**16
@@ -52,8 +55,8 @@ class Text:
         text = self._stream.read(size)
         if text.endswith("\n") or not size:
             return text
-        rest = self._stream.readline(limits.ROW_CHARACTERS + 1)
-        limits.check_limit("characters in a row", len(rest), limits.ROW_CHARACTERS)
+        rest = self._stream.readline(MOST_ROW_CHARACTERS + 1)
+        check_limit("characters in a row", len(rest), MOST_ROW_CHARACTERS)
         return text + rest
 
     def blocks(self) -> Iterator[str]:

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from suffice.data.files.limits import check_limit
+from suffice.data.files.options import check_limit
 from suffice.errors import DataError, TooLarge
 from suffice.safe_write import replacing
 

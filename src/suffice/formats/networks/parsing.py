@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.data.files.limits import check_limit
+from suffice.data.files.options import check_limit
 from suffice.errors import DataError, TooLarge, listed, note, unknown
 from suffice.models.networks import BayesianNetwork, DiscreteNode
 from suffice.models.networks.nodes import Node, checked_node, continuous_parent, table_shape

@@ -6,7 +6,7 @@ from itertools import islice
 from math import prod
 
 from suffice.arrays import Floats
-from suffice.data.files.limits import check_limit
+from suffice.data.files.options import check_limit
 from suffice.errors import DataError, TooLarge, note
 from suffice.formats.networks.parsing import MOST_VARIABLES, from_agrum, numbers
 from suffice.formats.networks.writing import rows_of

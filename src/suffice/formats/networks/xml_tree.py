@@ -8,7 +8,7 @@ from typing import Any
 from xml.parsers import expat
 
 from suffice.arrays import Floats
-from suffice.data.files.limits import check_limit
+from suffice.data.files.options import check_limit
 from suffice.errors import DataError
 from suffice.formats.networks.parsing import numbers
 

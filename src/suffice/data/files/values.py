@@ -5,22 +5,21 @@ import re
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import polars as pl
 
-from suffice.data.files.blanks import BLANKS, BLANKS_AMONG_VALUES
-from suffice.data.files.dates import shown_order, written_dates
-from suffice.data.files.kinds import Kind, kind_of_dtype, kind_of_texts
+from suffice.data.files.chunks import Chunk, RawTable
+from suffice.data.files.dates import look_like_dates, shown_order, written_dates
 from suffice.data.files.numbers import (
     plain_dtype,
     plain_numbers,
     shown_mark,
     unit_of,
+    would_lose_digits,
     written_numbers,
 )
-from suffice.data.files.options import ReadOptions, option
-from suffice.data.files.source import Chunk, RawTable
+from suffice.data.files.options import BLANKS, BLANKS_AMONG_VALUES, ReadOptions, option
 from suffice.errors import DataError
 
 _Habit = TypeVar("_Habit", str, bool)
@@ -32,6 +31,10 @@ _FOOTER_ROWS = 5
 _FEW_WORDS = 256
 _PLAIN_WORD = re.compile(r"(?!(?i:inf|nan))[A-Za-z](?:[A-Za-z0-9_]*|[A-Za-z -]*[A-Za-z])")
 _NARROWEST_FIRST = (pl.Null, pl.Int64, pl.Float64, pl.Date, pl.Datetime("us"))
+Kind = Literal["number", "category", "boolean", "date"]
+
+_FEW_WORDS = 3
+_HEAD = 100
 
 
 @dataclass
@@ -292,3 +295,49 @@ def _standard(cells: pl.Series) -> pl.Series:
             f"Leave it out with {option('ignore', cells.name)}."
         )
     return cells.cast(pl.String)
+
+
+def kind_of_texts(texts: pl.Series) -> Kind:
+    """The kind that these texts, none blank, are meant to be: a few strays do not change it."""
+    if not plain_numbers(texts).has_nulls():
+        return "category" if would_lose_digits(texts.head(_HEAD).to_list()) else "number"
+    if not texts.str.contains("[0-9]").any():
+        truths = texts.str.to_lowercase().is_in(["true", "false"])
+        return "boolean" if truths.all() else "category"
+    dates = look_like_dates(texts)
+    # A spreadsheet shows a date that has lost its format as a count of days.
+    if dates.any() and _are_the_rule(texts, dates | texts.str.contains("^[0-9]{5}$")):
+        return "date"
+    if _are_measurements(texts.head(_HEAD).to_list()):
+        return "number"
+    short = texts.set(texts.str.contains("[a-df-zA-DF-Z]"), None)
+    if short.null_count() == len(short):
+        return "category"
+    numbers = written_numbers(short, shown_mark(short) or ".")
+    return "number" if _are_the_rule(texts, numbers.is_not_null()) else "category"
+
+
+def _are_measurements(texts: list[str]) -> bool:
+    """Whether these are many different numbers, all with the same unit after them."""
+    unit = unit_of(texts[0])
+    varied = unit is not None and len(set(texts)) > max(len(texts) / 4, 5)
+    return varied and all(unit_of(text) == unit for text in texts)
+
+
+def _are_the_rule(texts: pl.Series, fit: pl.Series) -> bool:
+    """Whether the texts that do not fit are rare, or are words among many that do fit."""
+    share = fit.sum() / len(fit)
+    if share == 0 or share >= 0.9:
+        return share > 0
+    strays = texts.filter(~fit).unique()
+    if len(strays) <= _FEW_WORDS:
+        return share >= 0.5 or texts.filter(fit).n_unique() > 2 * len(strays)
+    return share >= 0.5 and not strays.str.contains("[0-9]").any()
+
+
+def kind_of_dtype(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric():
+        return "number"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    return "boolean" if dtype == pl.Boolean else "category"
