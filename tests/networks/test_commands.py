@@ -8,8 +8,8 @@ from click.testing import CliRunner
 import suffice
 from suffice import BayesianNetwork, Gaussian
 from suffice.cli import networks
-from suffice.cli.edges import read_edges
 from suffice.cli.prediction_tables import Predictions
+from suffice.cli.side_files import read_edges
 from suffice.data.source import Source
 
 NET = BayesianNetwork(

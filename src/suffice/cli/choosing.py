@@ -94,7 +94,7 @@ class Choice:
         return self._classifier()
 
     def fitted_network(self, source: Source, edges: str | None) -> Any:
-        from suffice.cli.edges import read_edges
+        from suffice.cli.side_files import read_edges
         from suffice.models.networks import BayesianNetwork
         from suffice.structure import learn_structure
 
@@ -131,7 +131,7 @@ class Choice:
         return model
 
     def _regression(self) -> Supervised[Any]:
-        from suffice.cli.small_files import read_priors
+        from suffice.cli.side_files import read_priors
         from suffice.models.regression.model import Regression
         from suffice.models.regression.settings import RegressionSettings
 

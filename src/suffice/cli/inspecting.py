@@ -52,7 +52,7 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Measure predictions on rows that the model has not seen."""
-    from suffice.cli.small_files import read_mapping
+    from suffice.cli.side_files import read_mapping
     from suffice.evaluation.validation import cross_validate, score
     from suffice.formats.files import read_model
     from suffice.models.supervised import Supervised

@@ -55,7 +55,7 @@ def query(
 ) -> None:
     """Give the distribution of each VARIABLE, or of all of them."""
     from suffice.cli.network_answers import Asked
-    from suffice.cli.small_files import read_mapping
+    from suffice.cli.side_files import read_mapping
     from suffice.compute.interpreting import interpreting
 
     flags = ("joint", "most_probable", "log_probability", "credible")

@@ -33,7 +33,7 @@ def predict(
 ) -> None:
     """Predict each row of a table, with its uncertainty."""
     from suffice.cli.prediction_tables import Predictions
-    from suffice.cli.small_files import read_mapping
+    from suffice.cli.side_files import read_mapping
     from suffice.data.files.reader import expand
     from suffice.data.files.writer import write_table
     from suffice.data.source import Source

@@ -37,7 +37,7 @@ def report(
         raise click.ClickException(
             "A report needs the plot extra. In suffice's folder, run: pip install '.[plot]'"
         )
-    from suffice.cli.small_files import read_mapping
+    from suffice.cli.side_files import read_mapping
     from suffice.data.files.reader import expand
     from suffice.data.source import Source
     from suffice.formats.files import read_model

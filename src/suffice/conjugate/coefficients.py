@@ -97,11 +97,8 @@ class Coefficients:
 
     def at(self, rows: CentredRows) -> StudentMixture:
         """The distribution of each row times the coefficients."""
-        norms = (
-            rows.squared_norms(np.square(self.null_space_prior.precision))
-            if self.null_space_prior
-            else None
-        )
+        prior = self.null_space_prior
+        norms = rows.squared_norms(np.square(prior.precision)) if prior else None
         return self._mixture(rows.times(self.means.T), rows.times(self.basis), norms)
 
     def marginals(self) -> StudentMixture:

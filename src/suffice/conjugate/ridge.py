@@ -34,11 +34,8 @@ class Ridge:
             directions = transposed.T
         if len(singular_values) and singular_values[-1] <= RANK_TOLERANCE * singular_values[0]:
             real = singular_values > RANK_TOLERANCE * singular_values[0]
-            axes, singular_values, directions = (
-                axes[:, real],
-                singular_values[real],
-                directions[:, real],
-            )
+            axes, directions = axes[:, real], directions[:, real]
+            singular_values = singular_values[real]
         projected = axes.T @ responses
         return cls(singular_values, directions, projected, responses - axes @ projected)
 
@@ -60,9 +57,8 @@ def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) 
         ridge = Ridge.of(inputs * np.sqrt(ratios), target[:, None])
         unfitted = ridge.unfitted(np.ones(1))[0]
         projected = ridge.projected[:, 0]
-        coefficients = np.sqrt(ratios) * (
-            ridge.directions @ (ridge.singular_values * unfitted * projected)
-        )
+        shrunk = ridge.singular_values * unfitted * projected
+        coefficients = np.sqrt(ratios) * (ridge.directions @ shrunk)
         determined = np.square(ridge.directions) @ (1 - unfitted)
         rss = unfitted @ np.square(projected) + np.square(ridge.residual).sum()
         variance = noise or max(rss / dof, 1e-20 * (target @ target), 1e-300)

@@ -38,11 +38,8 @@ class ClassScorer:
         [name] = batch.target.names
         truth = Levels(name, self.classes).encode(batch.target.column(name))
         if truth.min(initial=0) < 0:
-            raise unknown(
-                "class",
-                spelled(batch.target.cell(name, int(truth.argmin()))),
-                map(spelled, self.classes),
-            )
+            stranger = batch.target.cell(name, int(truth.argmin()))
+            raise unknown("class", spelled(stranger), map(spelled, self.classes))
         known = model.posterior.classes
         predicted = relabelled(model.posterior.probabilities(batch.table), known, self.classes)
         sizes = model.held.statistics.classes.over(self.classes)
@@ -79,11 +76,9 @@ class ClassScorer:
         own = probabilities[np.arange(len(truth)), truth]
         cost = 0.0
         if self.costs:
-            chosen = decisions.expected_costs(probabilities, self.classes, self.costs).argmin(
-                axis=1
-            )
+            expected = decisions.expected_costs(probabilities, self.classes, self.costs)
             by_class = decisions.expected_costs(np.eye(len(self.classes)), self.classes, self.costs)
-            cost = weights @ by_class[truth, chosen]
+            cost = weights @ by_class[truth, expected.argmin(axis=1)]
         right = probabilities.argmax(axis=1) == truth
         return [-weights @ np.log(own.clip(min=_LEAST)), weights @ right, cost]
 

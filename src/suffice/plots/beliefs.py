@@ -1,5 +1,6 @@
 """What a regression believes of its coefficients."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,6 @@ from suffice.models.regression.settings import INTERCEPT
 from suffice.plots import style
 from suffice.plots.inputs import chosen, model_of
 from suffice.plots.lettering import label
-from suffice.plots.priors import prior_of
 
 
 def coefficients(
@@ -153,3 +153,23 @@ def _hill(ax: Axes, belief: StudentMixture, values: Floats, heights: Floats, pri
         return ax.axvline(belief.mean()[0], color=colour, linestyle=dashes)
     ax.fill_between(values, heights, color=colour, alpha=0.1 if prior else 0.25, linewidth=0)
     return ax.plot(values, heights, color=colour, linestyle=dashes, linewidth=1.7)[0]
+
+
+def prior_of(model: Regression, position: int) -> tuple[str, StudentMixture | None]:
+    """Whether it is "stated", "learned" or "flat", and its distribution unless it is flat.
+
+    The intercept's position is one past the last term's.
+    """
+    posterior, settings = model.posterior, model.settings
+    stated = settings.stated(
+        [*posterior.design.terms.labels, *[INTERCEPT] * settings.states_intercept]
+    )
+    if stated and position in stated.columns:
+        own = stated.columns == position
+        variance = np.square(stated.root[own]).sum(axis=1, keepdims=True)
+        return "stated", StudentMixture(np.ones(1), stated.mean[own, None], variance, math.inf)
+    coefficients = posterior.coefficients
+    if coefficients.learned is None or position == len(posterior.slopes):
+        return "flat", None
+    scales = coefficients.learned.variance[None] * coefficients.learned.precision[position] ** 2
+    return "learned", StudentMixture(coefficients.weights, 0 * scales, scales, coefficients.dof)

@@ -47,14 +47,8 @@ def reliability(
     stated, observed, rows = (np.array(evaluation.curve[k]) for k in ("stated", "observed", "rows"))
     lower, upper = betaincinv(rows * observed + 0.5, rows * (1 - observed) + 0.5, [[0.05], [0.95]])
     ax = _square(ax, "probability too high", "probability too low")
-    ax.vlines(
-        stated,
-        np.minimum(lower, observed),
-        np.maximum(upper, observed),
-        style.BLUE,
-        alpha=0.3,
-        linewidth=3,
-    )
+    lower, upper = np.minimum(lower, observed), np.maximum(upper, observed)
+    ax.vlines(stated, lower, upper, style.BLUE, alpha=0.3, linewidth=3)
     telling = rows >= min(10, rows.max() / 4)
     ax.plot(stated[telling], observed[telling], color=style.BLUE, linewidth=1.2)
     ax.scatter(stated, observed, 12 + 110 * rows / rows.max(), style.BLUE, zorder=3, clip_on=False)

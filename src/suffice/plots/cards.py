@@ -37,7 +37,8 @@ class Card:
         if self.answer is None:
             return max(width, _HEAD), _HEAD
         if isinstance(self.answer, Mixture):
-            return max(width, 92, text_width(self._moments, _SMALL) + 2 * _PAD), _HEAD + 42
+            line = text_width(moments(self.answer), _SMALL)
+            return max(width, 92, line + 2 * _PAD), _HEAD + 42
         states = max(text_width(state, _SMALL) for state, _ in self._shares)
         return max(width, states + _BAR + _SHARE + 2 * _PAD), _HEAD + 5 + _LINE * len(self._shares)
 
@@ -54,7 +55,7 @@ class Card:
         diagram.box(left, neck - 5, width, 5, Ink("white", layer=3))
         if isinstance(self.answer, Mixture):
             self._draw_density(diagram, self.answer, left + _PAD, bottom + 14, width - 2 * _PAD)
-            diagram.text(x, bottom + 7, self._moments, _SMALL, "center")
+            diagram.text(x, bottom + 7, moments(self.answer), _SMALL, "center")
             return
         start = left + width - _PAD - _SHARE - _BAR + 4
         for at, (state, share) in enumerate(self._shares):
@@ -81,11 +82,6 @@ class Card:
     def _shares(self) -> list[tuple[str, float]]:
         assert isinstance(self.answer, Distribution)
         return [(label(state, 18), share) for state, share in main_states(self.answer)]
-
-    @property
-    def _moments(self) -> str:
-        assert isinstance(self.answer, Mixture)
-        return moments(self.answer)
 
 
 def main_states(answer: Distribution) -> list[tuple[object, float]]:

@@ -64,9 +64,8 @@ class Diagram:
         """Of a figure that shows it at its natural size."""
         width, height = np.ptp(self._corners(), axis=0) / 72
         least = max(2, text_width(self.title, 11) / 72, text_width(self.key, 8.5) / 72)
-        return max(width, least) + 0.15, height + 0.15 + 0.3 * bool(self.title) + 0.25 * bool(
-            self.key
-        )
+        captions = 0.3 * bool(self.title) + 0.25 * bool(self.key)
+        return max(width, least) + 0.15, height + 0.15 + captions
 
     def draw(self, ax: Axes | None) -> Axes:
         width, height = self.inches()

@@ -124,15 +124,12 @@ def factor_diagram(
 
 def _drawn(names: tuple[str, ...], wanted: OneOrMany | None) -> list[str]:
     spelled = list(map(str, names))
-    kept = (
-        spelled
-        if wanted is None
-        else [chosen("variable", str(n), spelled) for n in as_names(wanted)]
-    )
+    kept = set(spelled)
+    if wanted is not None:
+        kept = {chosen("variable", str(name), spelled) for name in as_names(wanted)}
     if not kept:
         raise DataError("There are no variables to draw.")
-    among = set(kept)
-    return [name for name in names if str(name) in among]
+    return [name for name in names if str(name) in kept]
 
 
 def _cards(

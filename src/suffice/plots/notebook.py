@@ -24,7 +24,8 @@ def markup(model: Any) -> str:
     if isinstance(model, FactorGraph):
         diagram = factor_diagram(model)
     else:
-        diagram = network_diagram(model if count <= _MOST_WITH_BARS and _is_quick(model) else dag)
+        with_bars = model is not dag and count <= _MOST_WITH_BARS and _is_quick(model)
+        diagram = network_diagram(model if with_bars else dag)
     figure, image = Figure(diagram.inches(), layout="constrained"), io.BytesIO()
     diagram.draw(figure.add_subplot())
     shrunk = min(1, _MOST_INCHES / max(diagram.inches()))
@@ -37,9 +38,6 @@ def markup(model: Any) -> str:
 
 def _is_quick(model: Any) -> bool:
     try:
-        return (
-            not isinstance(model, Dag)
-            and model.query_cost().multiplications < _MOST_MULTIPLICATIONS
-        )
+        return model.query_cost().multiplications < _MOST_MULTIPLICATIONS
     except SufficeError:
         return False

@@ -80,10 +80,8 @@ def residuals(
     if leave_one_out:
         mean, lower, upper = posterior.left_out(sample.table, truth, level).T[:3]
     else:
-        mean, (lower, upper) = (
-            posterior.mean(sample.table),
-            posterior.interval(sample.table, level).T,
-        )
+        mean = posterior.mean(sample.table)
+        lower, upper = posterior.interval(sample.table, level).T
     inside = (lower <= truth) & (truth <= upper)
 
     ax = style.axes(ax)
@@ -119,7 +117,7 @@ def _along_numbers(
         sample = sample.take(np.flatnonzero(np.isfinite(sample.table.numbers((name,)))))
     if sample is not None and len(sample.table):
         values = sample.table.numbers((name,))[:, 0]
-        moved = _moved(posterior, sample, name, values)
+        moved = _errors(posterior, sample) + posterior.mean(_typical(posterior, name, values))
         entries.append((style.dots(ax, values, moved, style.GREY, len(values)), sample.caption))
         ends = np.array([values.min(), values.max()]) + np.ptp(values) * np.array([-0.04, 0.04])
     grid = np.linspace(ends[0], ends[1], 100)
@@ -196,10 +194,6 @@ def _typical(posterior: RegressionPosterior, name: str, values: Column) -> Table
     for own, levels in terms.levels.items():
         columns[own] = as_column([levels[means[terms.blocks[own]].argmax()]] * rows, own)
     return ColumnTable(columns | {name: values}, True, Origin(range(rows)))
-
-
-def _moved(posterior: RegressionPosterior, sample: ShownRows, name: str, values: Floats) -> Floats:
-    return _errors(posterior, sample) + posterior.mean(_typical(posterior, name, values))
 
 
 def _errors(posterior: RegressionPosterior, sample: ShownRows) -> Floats:

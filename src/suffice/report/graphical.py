@@ -21,8 +21,7 @@ from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.plots import cards, graphs
 from suffice.plots.diagram import Diagram
 from suffice.report import scores
-from suffice.report.page import Listing, Page, Picture, Section
-from suffice.report.pictures import graph_picture
+from suffice.report.page import Listing, Page, Picture, Section, graph_picture
 
 _MOST_NEIGHBOURS = 12
 _ARROWS = "An arrow runs from a parent to its child."
@@ -35,13 +34,12 @@ def graphical_page(
     listings = [Listing(name.capitalize(), table) for name, table in description.tables.items()]
     is_network = isinstance(model, BayesianNetwork)
     if is_network:
-        description = replace(
-            description, facts={"variables": len(model.dag.nodes), **description.facts}
-        )
+        facts = {"variables": len(model.dag.nodes), **description.facts}
+        diagram = partial(graphs.network_diagram, model, evidence, do, likelihood)
     else:
-        description = replace(
-            description, facts={**description.facts, "factors": len(model.factors)}
-        )
+        facts = {**description.facts, "factors": len(model.factors)}
+        diagram = partial(graphs.factor_diagram, model, evidence, likelihood)
+    description = replace(description, facts=facts)
     if is_network and not (model.state.tally or model.state.typed or source or evidence or do):
         bare = graph_picture(_ARROWS, graphs.network_diagram(model))
         return Page(description, [Section("The graph", (), [bare, *listings])])
@@ -56,10 +54,6 @@ def graphical_page(
     else:
         marginals = {"variable": list(answers), "distribution": list(map(_cell, answers.values()))}
         listings.insert(0, Listing("Each variable's distribution", marginals))
-    if is_network:
-        diagram = partial(graphs.network_diagram, model, evidence, do, likelihood)
-    else:
-        diagram = partial(graphs.factor_diagram, model, evidence, likelihood)
     pictures = []
     try:
         for one in _pictures(model, diagram, answers is not None):
@@ -95,13 +89,11 @@ def _cell(answer: Any) -> Any:
 
 def _scored(model: Any, source: Source) -> Section:
     try:
-        tallies = over_rows(
-            model.compiled, source, partial(_tally, model.marginals()), None, "blank"
-        )
-        tally = reduce(add, tallies)
+        of_rows = partial(_sums, model.marginals())
+        sums = reduce(add, over_rows(model.compiled, source, of_rows, None, "blank"))
     except TooLarge as error:
         return Section(scores.HEADING, [f"It was not scored. {error}"])
-    rows, possible = tally["rows"], tally["possible"]
+    rows, possible = sums["rows"], sums["possible"]
     if not rows:
         raise DataError("There are no rows to score.")
     learned = rows == model.describe().facts.get("rows")
@@ -110,22 +102,21 @@ def _scored(model: Any, source: Source) -> Section:
         "The baseline keeps each variable's own distribution, but takes them as independent.",
     ]
     if possible < rows:
-        remarks.append(
-            f"The model finds {rows - possible:,} of the rows impossible. They are left out."
-        )
+        count = rows - possible
+        remarks.append(f"The model finds {count:,} of the rows impossible. They are left out.")
     if not possible:
         return Section(scores.HEADING, remarks)
     whole = 0.0 if isinstance(model, BayesianNetwork) else model.log_partition()
     columns: dict[str, list[Any]] = {
         "measure": ["log probability"],
-        "on the given rows": [float(tally["joint"] / possible - whole)],
-        "baseline": [float(tally["apart"] / possible)],
+        "on the given rows": [float(sums["joint"] / possible - whole)],
+        "baseline": [float(sums["apart"] / possible)],
         "": ["of an average row; higher is better"],
     }
     return Section(scores.HEADING, remarks, [Listing("Scores", columns)])
 
 
-def _tally(marginals: Marginals, rows: Rows) -> ScoreSums:
+def _sums(marginals: Marginals, rows: Rows) -> ScoreSums:
     """Sums over the possible rows of their log probability: jointly, and variable by variable."""
     joint = rows.log_totals() if len(rows.batch.table) else np.empty(0)
     possible = joint > -np.inf

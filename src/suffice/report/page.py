@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import io
+import re
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from suffice import __version__
 from suffice.display import Description, in_words, shown
+from suffice.plots import style
+from suffice.plots.diagram import Diagram
 
 _MOST_ROWS = 6_000
+# Text stays text: it can be searched, and the reader's fonts stand in for any that we lack.
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "suffice", "font.family": "DejaVu Sans"}
+_SIZE = (6.0, 3.8)
 
 
 @dataclass(frozen=True)
@@ -72,3 +83,32 @@ class Page:
             "shares": lambda cell: isinstance(cell, tuple),
         }
         return environment.get_template("page.html").render(page=self, version=__version__)
+
+
+def picture(caption: str, plot: Callable[..., Axes], *arguments: Any, **options: Any) -> Picture:
+    def draw(figure: Figure) -> None:
+        ax = plot(*arguments, **options, ax=figure.add_subplot())
+        figure.set_figheight(max(_SIZE[1], style.height_for(len(ax.get_yticks()) * 0.9)))
+
+    return Picture(_svg(_SIZE, draw), caption)
+
+
+def graph_picture(caption: str, diagram: Diagram) -> Picture:
+    size = diagram.inches()
+    svg = _svg(size, lambda figure: diagram.draw(figure.add_subplot()))
+    return Picture(svg, caption, (96 * size[0], 96 * size[1]))
+
+
+def _svg(size: style.Size, draw: Callable[[Figure], object]) -> Markup:
+    """Drawn without pyplot, and whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure, file = Figure(size, layout="constrained"), io.StringIO()
+        draw(figure)
+        figure.savefig(file, format="svg", dpi=160)
+    width, height = 72 * figure.get_size_inches()
+    # Matplotlib has escaped all text, so these patterns can match only its own markup.
+    body = file.getvalue().partition("</metadata>")[2]
+    body = re.sub(r'<g id="[^"]*"', "<g", body)
+    body = re.sub(r">\s*\n\s*<", "><", body)
+    return Markup(f'<svg viewBox="0 0 {width:.2f} {height:.2f}">{body}')

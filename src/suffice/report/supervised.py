@@ -16,8 +16,7 @@ from suffice.plots.classes import plane_columns, telling_columns
 from suffice.plots.inputs import ShownRows, sample_of
 from suffice.plots.predictions import influential_columns
 from suffice.report import scores
-from suffice.report.page import Listing, Page, Picture, Section
-from suffice.report.pictures import picture
+from suffice.report.page import Listing, Page, Picture, Section, picture
 
 _MOST_FITS, _MOST_PRIORS, _MOST_DISTRIBUTIONS = 2, 3, 6
 

@@ -18,7 +18,11 @@ from suffice.data.schema import NUMERIC, Schema
 from suffice.data.table import Names, Table
 from suffice.data.variables import IDENTIFIER_NAME
 from suffice.models.naive_bayes.likelihoods.bins import BinnedLikelihood, Bins
-from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
+from suffice.models.naive_bayes.likelihoods.categorical import (
+    CategoricalLikelihood,
+    bin_outcomes,
+    level_outcomes,
+)
 from suffice.models.naive_bayes.likelihoods.gaussian import GaussianLikelihood
 from suffice.models.naive_bayes.likelihoods.multinomial import (
     BernoulliLikelihood,
@@ -26,7 +30,6 @@ from suffice.models.naive_bayes.likelihoods.multinomial import (
 )
 from suffice.models.naive_bayes.likelihoods.poisson import PoissonLikelihood
 from suffice.models.naive_bayes.likelihoods.protocol import Likelihood
-from suffice.models.naive_bayes.likelihoods.smoothing import bin_outcomes, level_outcomes
 from suffice.models.naive_bayes.settings import ClassifierSettings, ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.statistics.column_moments import pooled

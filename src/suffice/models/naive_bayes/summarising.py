@@ -14,7 +14,7 @@ from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.data.words import split_words
 from suffice.errors import DataError
-from suffice.models.naive_bayes.matrices import bag_of
+from suffice.models.naive_bayes.likelihoods.multinomial import bag_of
 from suffice.models.naive_bayes.sample import CalibrationSample
 from suffice.models.naive_bayes.settings import ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics, Parts, require_few

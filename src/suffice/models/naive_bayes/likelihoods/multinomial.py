@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from suffice.arrays import Floats, Integers
+from suffice.arrays import Array, Floats, Integers
 from suffice.conjugate.dirichlet import predictive
-from suffice.data.table import Sparse, Table
+from suffice.data.table import MatrixTable, Names, Sparse, Table
 from suffice.data.words import split_words
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
 from suffice.models.naive_bayes.likelihoods.protocol import (
@@ -21,11 +22,11 @@ from suffice.models.naive_bayes.likelihoods.protocol import (
     Likelihood,
     discrete_information,
 )
-from suffice.models.naive_bayes.matrices import Matrix, bag_of
 from suffice.statistics.labels import Labels
 
 _PSEUDO_COUNT = 0.7  # For an average class, under the learned prior.
 _NEVER = -1e4  # Stands for log 0 where logs are subtracted. Its exponential is exactly zero.
+Matrix = Any  # Dense or sparse.
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,3 +221,39 @@ def _canonical(matrix: Matrix) -> Sparse:
     copy.sum_duplicates()
     copy.eliminate_zeros()
     return copy
+
+
+def bag_of(table: Table, names: Names, kind: str) -> tuple[Matrix, Matrix | None]:
+    """The columns with blanks as zeros, and a 0/1 matrix of the blanks if there are any."""
+    sparse = table.is_sparse
+    matrix: Matrix = (
+        table.columns(names) if sparse and isinstance(table, MatrixTable) else table.numbers(names)
+    )
+    if sparse and kind == "bernoulli" and not matrix.has_canonical_format:
+        matrix = matrix.tocoo().tocsr()  # This sums a cell that is stored twice.
+    cells = matrix.data if sparse else matrix
+
+    def like(values: Array) -> Matrix:
+        values = values.astype(np.float64)
+        if not sparse:
+            return values
+        return type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
+
+    gaps = None
+    if not _are_counts(cells):
+        table.refuse(like(np.isinf(cells)), names, "is infinite. Mend that cell")
+        if kind != "bernoulli":
+            why = "is negative. Negative values in data cannot be counts: try columns='gaussian'"
+            table.refuse(like(cells < 0), names, why)
+        if (blank := np.isnan(cells)).any():
+            gaps, cells = like(blank), np.where(blank, 0, cells)
+            matrix = like(cells)
+    return like(cells > 0) if kind == "bernoulli" else matrix, gaps
+
+
+def _are_counts(cells: Array) -> bool:
+    """In one pass: as unsigned integers, negatives, infinity and NaN all lie past the rest."""
+    if cells.dtype.kind != "f":
+        return bool(cells.min(initial=0) >= 0)
+    unsigned = f"u{cells.dtype.itemsize}"
+    return bool(cells.view(unsigned).max(initial=0) < np.array(np.inf, cells.dtype).view(unsigned))
