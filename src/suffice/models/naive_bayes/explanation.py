@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from suffice.arrays import Floats, Integers
-from suffice.data.table import Sparse, Table
+from suffice.data.table import Table
 from suffice.errors import DataError, unknown
+from suffice.models.naive_bayes.likelihoods.protocol import Items
 from suffice.models.naive_bayes.posterior import ClassPosterior
 
 _HEADINGS = ("class", "against", "log_odds", "prior")
@@ -74,8 +75,8 @@ def contributions(posterior: ClassPosterior, table: Table, label: Any = None) ->
             gaps = weights[:, None] * (each[:, rows, chosen] - each[:, rows, rival])
             for (name, _), gap in zip(likelihood.terms, gaps, strict=True):
                 sums[name] = sums.get(name, 0) + gap
-            if bag := likelihood.by_item(table):
-                words[name] = _words(bag, weights[0], chosen, rival)
+            if bag := likelihood.by_item(table, weights[0]):
+                words[name] = _words(bag, chosen, rival)
     sums = {name: sums[name] for name in posterior.conditionals.schema.names if name in sums} | sums
     prior = posterior.log_prior[chosen] - posterior.log_prior[rival]
     return Contributions(chosen, rival, logs[rows, chosen] - logs[rows, rival], prior, sums, words)
@@ -93,13 +94,11 @@ def _frame(found: Contributions, classes: Sequence[Any]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _words(
-    bag: tuple[Sequence[str], Sparse, Floats], weight: float, chosen: Integers, rival: Integers
-) -> pl.Series:
+def _words(bag: Items, chosen: Integers, rival: Integers) -> pl.Series:
     items, matrix, logs = bag
     owners = np.repeat(np.arange(len(chosen)), np.diff(matrix.indptr))
     gaps = logs[matrix.indices, chosen[owners]] - logs[matrix.indices, rival[owners]]
-    gaps *= weight * matrix.data
+    gaps *= matrix.data
     order = np.lexsort((-np.abs(gaps), owners))
     words = pl.Series([items[item] for item in matrix.indices[order].tolist()], dtype=pl.String)
     cells = pl.DataFrame({"word": words, "contribution": gaps[order]}).to_struct().implode()

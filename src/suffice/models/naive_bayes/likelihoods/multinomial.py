@@ -70,9 +70,10 @@ class MultinomialLikelihood(Likelihood):
     def information(self, sizes: Floats) -> Floats:
         return np.array([discrete_information(self.counts / sizes, sizes)])
 
-    def by_item(self, table: Table) -> tuple[Labels, Sparse, Floats]:
+    def by_item(self, table: Table, weight: float) -> tuple[Labels, Sparse, Floats]:
         matrix = _canonical(self._matrix(table))
-        matrix.data *= self._damping(matrix)[:, 0].repeat(np.diff(matrix.indptr))
+        damping = self._damping(matrix)[:, 0].repeat(np.diff(matrix.indptr))
+        matrix.data = weight * matrix.data * damping
         return self.items, matrix, self._logs
 
     def _matrix(self, table: Table) -> Matrix:
@@ -197,9 +198,10 @@ class BernoulliLikelihood(Likelihood):
         tables = predictive(np.stack([self.absent, self.present], axis=2), 0.0)
         return (ColumnNode(name, (0, 1), tables[at]) for at, name in enumerate(self.items))
 
-    def by_item(self, table: Table) -> tuple[Labels, Sparse, Floats]:
+    def by_item(self, table: Table, weight: float) -> tuple[Labels, Sparse, Floats]:
         heads, tails = self._logs
-        return self.items, _canonical(bag_of(table, self.items, "bernoulli")[0]), heads - tails
+        present = _canonical(bag_of(table, self.items, "bernoulli")[0])
+        return self.items, weight * present, heads - tails
 
     @property
     def _rates(self) -> Floats:

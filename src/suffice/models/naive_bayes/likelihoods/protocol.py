@@ -15,6 +15,8 @@ from suffice.errors import DataError
 EvidenceTerm = tuple[str, str]
 """(column, aspect): one piece of evidence with a weight of its own. The aspect is "value" or
 "blank"; or it is "bag", and the name is that of a kind whose columns count as one."""
+Items = tuple[Sequence[str], Sparse, Floats]
+"""A bag's items, their weighted (rows, items) amounts, and (items, classes) evidence per unit."""
 
 
 class LeaveOneOut(NamedTuple):
@@ -103,8 +105,8 @@ class Likelihood(ABC):
             "neither. Give text, counts, complement and poisson columns another kind, or 'ignore'."
         )
 
-    def by_item(self, table: Table) -> tuple[Sequence[str], Sparse, Floats] | None:
-        """Of a bag: its items, (rows, items) amounts, and (items, classes) evidence per unit."""
+    def by_item(self, table: Table, weight: float) -> Items | None:
+        """The evidence of a bag, which has this weight, broken down. None for other kinds."""
         return None
 
 
