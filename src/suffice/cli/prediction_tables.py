@@ -55,23 +55,17 @@ class Predictions:
         self, model: Classifier | Regression, unseen: _UnseenLevels, batch: Batch
     ) -> pl.DataFrame:
         unseen.look_at(batch.table)
-        if isinstance(model, Classifier):
-            return self._of_classifier(model, batch)
-        return self._of_regression(model, batch)
-
-    def _of_regression(self, model: Regression, batch: Batch) -> pl.DataFrame:
-        def summaries(predictive: StudentMixture, _: slice) -> Floats:
-            bounds = predictive.interval(self.level)
-            return np.column_stack([predictive.mean(), predictive.sd(), bounds])
-
-        return _beside(batch, self._quantities(model.posterior.each_piece(batch.table, summaries)))
-
-    def _of_classifier(self, model: Classifier, batch: Batch) -> pl.DataFrame:
-        posterior = model.posterior
-        columns = self._classes(posterior.classes, posterior.probabilities(batch.table))
+        if isinstance(model, Regression):
+            summaries = model.posterior.each_piece(batch.table, self._summaries)
+            return _beside(batch, self._quantities(summaries))
+        columns = self._classes(model.posterior.classes, model.posterior.probabilities(batch.table))
         if self.explained:
-            columns["reasons"] = reasons(explain(posterior, batch.table))
+            columns["reasons"] = reasons(explain(model.posterior, batch.table))
         return _beside(batch, columns)
+
+    def _summaries(self, predictive: StudentMixture, _: slice) -> Floats:
+        bounds = predictive.interval(self.level)
+        return np.column_stack([predictive.mean(), predictive.sd(), bounds])
 
     def _of_network(self, variable: Variable, rows: Rows) -> pl.DataFrame:
         if variable.states:

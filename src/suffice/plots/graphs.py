@@ -1,7 +1,7 @@
 """Networks and factor graphs."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +10,7 @@ from suffice.errors import DataError
 from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.models.networks import BayesianNetwork, FactorGraph
 from suffice.models.networks.queries.compiled import Values
+from suffice.models.networks.queries.model import GraphicalModel
 from suffice.plots import layout
 from suffice.plots.cards import Card, Role
 from suffice.plots.diagram import Diagram, Ink
@@ -18,6 +19,22 @@ from suffice.plots.lettering import label
 
 MOST_WITH_BARS = 120
 _FACTOR = 8
+
+
+class Conditions(NamedTuple):
+    """What is observed and imposed, in the order that queries take it."""
+
+    evidence: Values = None
+    do: Values = None
+    likelihood: Values = None
+
+    def phrases(self) -> list[str]:
+        parts = [f"{label(name, 24)} = {label(v, 18)}" for name, v in _entered(self.evidence)]
+        parts += [f"do({label(name, 24)} = {label(v, 18)})" for name, v in _entered(self.do)]
+        return parts + [f"a likelihood on {label(name, 24)}" for name in self.likelihood or ()]
+
+
+_NOTHING = Conditions()
 
 
 def network(
@@ -37,7 +54,8 @@ def network(
     that the data could not direct are dashed, and those that `do` cuts are left out. `method`,
     `samples` and `random_state` go to `marginals`.
     """
-    return network_diagram(model, evidence, do, likelihood, variables, bars, **method).draw(ax)
+    given = Conditions(evidence, do, likelihood)
+    return network_diagram(model, given, variables, bars, **method).draw(ax)
 
 
 def factor_graph(
@@ -54,14 +72,13 @@ def factor_graph(
 
     `bars` is on by default only under evidence. With `variables`, only their own factors appear.
     """
-    return factor_diagram(model, evidence, likelihood, variables, bars, **method).draw(ax)
+    given = Conditions(evidence, None, likelihood)
+    return factor_diagram(model, given, variables, bars, **method).draw(ax)
 
 
 def network_diagram(
     model: BayesianNetwork | Dag,
-    evidence: Values = None,
-    do: Values = None,
-    likelihood: Values = None,
+    given: Conditions = _NOTHING,
     variables: OneOrMany | None = None,
     bars: bool | None = None,
     **method: Any,
@@ -70,8 +87,8 @@ def network_diagram(
     names = _drawn(dag.order, variables)
     if isinstance(model, BayesianNetwork) and (model.state.tally or model.state.typed):
         bars = len(names) <= MOST_WITH_BARS if bars is None else bars
-        cards = _cards(model, names, bars, evidence, do, likelihood, method)
-    elif evidence or do or likelihood or bars:
+        cards = _cards(model, names, bars, given, method)
+    elif any(given) or bars:
         raise DataError("Evidence and bars need a network that has tables. Fit it first.")
     else:
         cards = [Card(name) for name in names]
@@ -84,10 +101,9 @@ def network_diagram(
     sizes = np.array([card.size for card in cards])
     placed = layout.layered(sizes, [(numbers[a], numbers[b]) for a, b in edges])
 
-    diagram, guessed = _with_cards(cards, placed), set(dag.undirected)
+    diagram, guessed = _with_cards(cards, placed, given), set(dag.undirected)
     for edge, curve, tip in zip(edges, placed.curves, placed.tips, strict=True):
         diagram.edge(curve, tip, edge in guessed)
-    diagram.title = _title(evidence, do, likelihood)
     if guessed.intersection(edges):
         diagram.key = "dashed: the data cannot tell which way the arrow points"
     return diagram
@@ -95,17 +111,16 @@ def network_diagram(
 
 def factor_diagram(
     model: FactorGraph | BayesianNetwork,
-    evidence: Values = None,
-    likelihood: Values = None,
+    given: Conditions = _NOTHING,
     variables: OneOrMany | None = None,
     bars: bool | None = None,
     **method: Any,
 ) -> Diagram:
-    is_network = isinstance(model, BayesianNetwork)
-    graph = model.to_factor_graph() if is_network else model_of(model, FactorGraph)  # type: ignore[union-attr]
+    model = model.to_factor_graph() if isinstance(model, BayesianNetwork) else model
+    graph = model_of(model, FactorGraph)
     names = _drawn(graph.variables, variables)
-    bars = bool(evidence or likelihood) and len(names) <= MOST_WITH_BARS if bars is None else bars
-    cards = _cards(graph, names, bars, evidence, None, likelihood, method)
+    bars = any(given) and len(names) <= MOST_WITH_BARS if bars is None else bars
+    cards = _cards(graph, names, bars, given, method)
     numbers = {name: at for at, name in enumerate(names)}
     scopes = (one.variables for one in graph.factors if numbers.keys() >= set(one.variables))
     factors = [[numbers[name] for name in scope] for scope in scopes]
@@ -113,12 +128,11 @@ def factor_diagram(
     sizes = np.array([card.size for card in cards] + [(_FACTOR, _FACTOR)] * len(factors))
     placed = layout.springy(sizes, edges)
 
-    diagram = _with_cards(cards, placed)
+    diagram = _with_cards(cards, placed, given)
     for x, y in placed.centres[len(cards) :] - _FACTOR / 2:
         diagram.box(x, y, _FACTOR, _FACTOR, Ink("#3e4c59"))
     for curve in placed.curves:
         diagram.edge(curve, None)
-    diagram.title = _title(evidence, None, likelihood)
     return diagram
 
 
@@ -133,24 +147,15 @@ def _drawn(names: tuple[str, ...], wanted: OneOrMany | None) -> list[str]:
 
 
 def _cards(
-    model: BayesianNetwork | FactorGraph,
-    names: list[str],
-    bars: bool,
-    evidence: Values,
-    do: Values,
-    likelihood: Values,
-    method: dict[str, Any],
+    model: GraphicalModel, names: list[str], bars: bool, given: Conditions, method: dict[str, Any]
 ) -> list[Card]:
-    compiled = model.compiled
-    answers = model.marginals(evidence, do, likelihood, variables=names, **method) if bars else {}
+    answers = model.marginals(*given, variables=names, **method) if bars else {}
     if not bars:
-        compiled.evidence(evidence, do, likelihood)  # Refuses a misspelt state all the same.
-    given: list[tuple[Values, Role]] = [
-        (likelihood, "observed"),
-        (evidence, "observed"),
-        (do, "set"),
-    ]
-    roles = {compiled.variable(name).name: role for own, role in given for name, _ in _entered(own)}
+        model.compiled.evidence(*given)  # Refuses a misspelt state all the same.
+    roles: dict[str, Role] = {}
+    for values in (given.likelihood, given.evidence):
+        roles |= {model.compiled.variable(name).name: "observed" for name, _ in _entered(values)}
+    roles |= {model.compiled.variable(name).name: "set" for name, _ in _entered(given.do)}
     return [Card(name, answers.get(name), roles.get(name, "free")) for name in names]
 
 
@@ -160,21 +165,11 @@ def _entered(values: Values) -> Iterable[tuple[str, Any]]:
     return [(k, v) for k, v in pairs if v is not None and not (isinstance(v, float) and v != v)]
 
 
-def _with_cards(cards: list[Card], placed: layout.Placement) -> Diagram:
+def _with_cards(cards: list[Card], placed: layout.Placement, given: Conditions) -> Diagram:
     diagram = Diagram()
     for card, (x, y) in zip(cards, placed.centres, strict=False):
         card.draw(diagram, x, y)
+    if parts := given.phrases():
+        rest = f" and {len(parts) - 3:,} more" if len(parts) > 3 else ""
+        diagram.title = f"Given {', '.join(parts[:3])}{rest}"
     return diagram
-
-
-def conditions(evidence: Values, do: Values, likelihood: Values) -> list[str]:
-    """What is observed and imposed, in words."""
-    parts = [f"{label(name, 24)} = {label(value, 18)}" for name, value in _entered(evidence)]
-    parts += [f"do({label(name, 24)} = {label(value, 18)})" for name, value in _entered(do)]
-    return parts + [f"a likelihood on {label(name, 24)}" for name in likelihood or ()]
-
-
-def _title(evidence: Values, do: Values, likelihood: Values) -> str:
-    parts = conditions(evidence, do, likelihood)
-    rest = f" and {len(parts) - 3:,} more" if len(parts) > 3 else ""
-    return f"Given {', '.join(parts[:3])}{rest}" if parts else ""

@@ -9,6 +9,7 @@ from suffice.errors import DataError
 from suffice.models.networks.queries.compiled import Values
 from suffice.models.networks.queries.model import GraphicalModel
 from suffice.models.supervised import Supervised
+from suffice.plots.graphs import Conditions
 from suffice.plots.inputs import model_of, source_of
 from suffice.report.graphical import graphical_page
 from suffice.report.supervised import supervised_page
@@ -36,7 +37,7 @@ def write_report(
             if costs or y is not None:
                 raise DataError("A network's report takes no target and no costs.")
             source = X if isinstance(X, Source | None) else Source(X)
-            page = graphical_page(model, source, evidence, do, likelihood)
+            page = graphical_page(model, source, Conditions(evidence, do, likelihood))
         else:
             if evidence or do or likelihood:
                 raise DataError("Evidence applies to networks and factor graphs.")

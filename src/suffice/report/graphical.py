@@ -16,10 +16,8 @@ from suffice.evaluation.results import ScoreSums
 from suffice.models.networks import BayesianNetwork
 from suffice.models.networks.answers import Distribution, Marginals
 from suffice.models.networks.mixtures import Mixture
-from suffice.models.networks.queries.compiled import Values
 from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.plots import cards, graphs
-from suffice.plots.diagram import Diagram
 from suffice.report import scores
 from suffice.report.page import Listing, Page, Picture, Section, graph_picture
 
@@ -27,28 +25,25 @@ _MOST_NEIGHBOURS = 12
 _ARROWS = "An arrow runs from a parent to its child."
 
 
-def graphical_page(
-    model: Any, source: Source | None, evidence: Values, do: Values, likelihood: Values
-) -> Page:
+def graphical_page(model: Any, source: Source | None, given: graphs.Conditions) -> Page:
     description = model.describe()
     listings = [Listing(name.capitalize(), table) for name, table in description.tables.items()]
     is_network = isinstance(model, BayesianNetwork)
     if is_network:
         facts = {"variables": len(model.dag.nodes), **description.facts}
-        diagram = partial(graphs.network_diagram, model, evidence, do, likelihood)
     else:
         facts = {**description.facts, "factors": len(model.factors)}
-        diagram = partial(graphs.factor_diagram, model, evidence, likelihood)
     description = replace(description, facts=facts)
-    if is_network and not (model.state.tally or model.state.typed or source or evidence or do):
+    has_tables = not is_network or model.state.tally or model.state.typed
+    if not (has_tables or source or given.evidence or given.do):
         bare = graph_picture(_ARROWS, graphs.network_diagram(model))
         return Page(description, [Section("The graph", (), [bare, *listings])])
 
     remarks, answers = [], None
-    if given := graphs.conditions(evidence, do, likelihood):
-        remarks.append(f"All probabilities here are given {', '.join(given)}.")
+    if phrases := given.phrases():
+        remarks.append(f"All probabilities here are given {', '.join(phrases)}.")
     try:
-        answers = model.marginals(evidence, do, likelihood)
+        answers = model.marginals(*given)
     except TooLarge as error:
         remarks.append(f"The probabilities are left out. {error}")
     else:
@@ -56,7 +51,7 @@ def graphical_page(
         listings.insert(0, Listing("Each variable's distribution", marginals))
     pictures = []
     try:
-        for one in _pictures(model, diagram, answers is not None):
+        for one in _pictures(model, given, answers is not None):
             pictures.append(one)
     except TooLarge:
         remarks.append("The whole graph is too large to draw.")
@@ -64,8 +59,9 @@ def graphical_page(
     return Page(description, [Section("The graph", remarks, [*pictures, *listings]), scored])
 
 
-def _pictures(model: Any, diagram: partial[Diagram], answerable: bool) -> Iterator[Picture]:
+def _pictures(model: Any, given: graphs.Conditions, answerable: bool) -> Iterator[Picture]:
     is_network = isinstance(model, BayesianNetwork)
+    diagram = partial(graphs.network_diagram if is_network else graphs.factor_diagram, model, given)
     legend = _ARROWS if is_network else "Squares are factors."
     if len(model.variables) <= (graphs.MOST_WITH_BARS if is_network else 2 * _MOST_NEIGHBOURS):
         yield graph_picture(legend, diagram(None, answerable))
