@@ -47,14 +47,14 @@ class Coefficients:
 
     @cached_property
     def null_space_prior(self) -> LearnedPrior | None:
-        """The learned prior, if some direction still has it."""
+        """The learned prior, if the rows leave some direction uninformed."""
         learned = self.learned
         return learned if learned and learned.rank < np.count_nonzero(learned.precision) else None
 
     def sum_to_zero(self, groups: list[Integers]) -> Coefficients:
-        """Without the doubt over adding one amount to every coefficient of a group.
+        """Impose a sum-to-zero constraint on each group's coefficients.
 
-        For the levels of a category the intercept undoes such a shift, so no prediction changes,
+        For the levels of a category the intercept absorbs a common shift, so no prediction changes,
         and each coefficient becomes a plain difference from the average level.
         """
         if not self.null_space_prior:
@@ -86,7 +86,7 @@ class Coefficients:
         return covariance
 
     def variance_at(self, rows: CentredRows) -> Floats:
-        """Of each row times the coefficients, over all components together."""
+        """The variance of each row times the coefficients, over the whole mixture."""
         spread = rows.times(self.spread)
         variance = np.vecdot(spread, spread)
         if self.null_space_prior:
@@ -133,7 +133,7 @@ class Coefficients:
 
     @cached_property
     def spread(self) -> Floats:
-        """S with S Sᵀ the covariance, the untouched part aside; not much wider than tall."""
+        """S with S Sᵀ the covariance, less the null space's part; not much wider than tall."""
         within = np.sqrt(self.weights @ self.spectrum * variance_factor(self.dof))
         between = (self.means - self.mean).T * np.sqrt(self.weights)
         spread = np.hstack([self.basis * within, between])

@@ -1,4 +1,4 @@
-"""Counts under a Dirichlet prior. Outcomes run along `axis`; pseudo-counts broadcast."""
+"""The Dirichlet-multinomial model. Outcomes run along `axis`; pseudo-counts broadcast."""
 
 import numpy as np
 

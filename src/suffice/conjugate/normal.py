@@ -1,4 +1,4 @@
-"""One Gaussian for each group and column. Arrays are (groups, columns)."""
+"""The normal-inverse-gamma model (Murphy, 2007), for each cell of (groups, columns) arrays."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Student(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NormalPrior:
-    """A normal-inverse-gamma prior for each column, set from its pooled moments: units cancel."""
+    """An empirical Bayes prior for each column, from its pooled moments, so that units cancel."""
 
     mean: Floats
     variance: Floats

@@ -1,4 +1,4 @@
-"""Integrating out one unknown on a grid that finds the mass."""
+"""The trapezoid rule in one dimension, on a grid that zooms in on the mass."""
 
 from collections.abc import Callable
 
@@ -14,10 +14,10 @@ def grid(
 ) -> tuple[Floats, Floats]:
     """Evenly spaced points that span the mass between `low` and `high`, and each one's log mass.
 
-    On a smooth density the trapezoid rule converges exponentially, so few nodes give many digits.
+    On a smooth density the rule converges exponentially (Trefethen and Weideman, 2014).
     """
     steps = np.arange(nodes)
-    negligible = 8 + nodes / 4
+    negligible = 8 + nodes / 4  # Nats below the peak. More nodes can afford longer tails.
     for _ in range(_MOST_ZOOMS):
         step = (high - low) / (nodes - 1)
         points = low + step * steps

@@ -1,4 +1,4 @@
-"""Regression under a prior N(0, ratio·noise) on each scaled coefficient, for any ratio at once."""
+"""Ridge regression (Hoerl and Kennard, 1970) by one SVD, for all priors N(0, ratio·noise)."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ RANK_TOLERANCE = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
-    """One decomposition U diag(lengths) Vᵀ of the inputs, with the responses turned to match."""
+    """The thin SVD U diag(singular_values) Vᵀ of the inputs, and the responses projected on U."""
 
     singular_values: Floats
-    """(rank,) singular values."""
+    """(rank,)"""
     directions: Floats
     """V: (columns, rank)."""
     projected: Floats
@@ -45,10 +45,10 @@ class Ridge:
 
 
 def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) -> Floats:
-    """Each scaled column's prior sd relative to the others, by MacKay's evidence updates."""
+    """Automatic relevance determination by MacKay's (1992) evidence updates: relative prior sds."""
     columns = inputs.shape[1]
     # With about as many columns as rows, the plain updates fit the noise. A column must then
-    # beat the best of that many useless ones.
+    # beat the largest squared z-score of that many useless ones, about 2 log(columns).
     bar = max(1.0, 2 * np.log(columns) * min(1.0, columns / dof))
     least = 1e-3 / dof  # A prior sd of 3% of a standard error.
     ratios = np.full(columns, 1 / columns)
@@ -71,7 +71,7 @@ def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) 
 
 
 def _wide_decomposition(inputs: Floats) -> tuple[Floats, Floats, Floats]:
-    """Five times quicker than an SVD. It drops directions too faint for shrinkage to keep."""
+    """The SVD from the Gram matrix's eigenpairs: five times quicker, but drops faint directions."""
     squares, axes = np.linalg.eigh(inputs @ inputs.T)
     real = np.flatnonzero(squares > 1e-11 * squares[-1])[::-1]
     axes, singular_values = axes[:, real], np.sqrt(squares[real])

@@ -97,6 +97,7 @@ def _ranks(probabilities: Floats, truth: Integers, weights: Floats) -> Floats:
     count = probabilities.shape[1]
     bins = max(256, min(1 << 14, (1 << 19) // count))
     clipped = probabilities.clip(_LEAST, 1 - _LEAST)
+    # Clipped log-odds lie within ±34.6, whose arcsinh is just under 4.3.
     position = (np.arcsinh(np.log(clipped / (1 - clipped))) / 8.6 + 0.5) * bins
     own = truth[:, None] == np.arange(count)
     cells = (2 * np.arange(count) + own) * bins + position.astype(int)
@@ -105,7 +106,7 @@ def _ranks(probabilities: Floats, truth: Integers, weights: Floats) -> Floats:
 
 
 def _area_under_curve(ranks: Floats) -> float | None:
-    """One class against the rest, averaged over the classes."""
+    """One-against-rest AUC as the Mann-Whitney statistic (Hanley and McNeil, 1982), averaged."""
     others, own = ranks[:, 0], ranks[:, 1]
     pairs = others.sum(axis=1) * own.sum(axis=1)
     wins = (own * (others.cumsum(axis=1) - others / 2)).sum(axis=1)

@@ -39,7 +39,7 @@ def reliability(
     """How often a class is right, against the probability given to it. Takes what `coverage` does.
 
     Of two classes the second is judged, and of more each row's likeliest. A dot grows with its
-    rows, and its bar is where chance alone could put it (a 90% interval).
+    rows, and its bar is a 90% Jeffreys interval.
     """
     from scipy.special import betaincinv
 

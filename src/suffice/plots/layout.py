@@ -34,7 +34,7 @@ class Placement(NamedTuple):
 
 
 def layered(sizes: Floats, edges: Pairs) -> Placement:
-    """Arrows point one way. Each edge's parent must be numbered before its child."""
+    """Layered drawing by dot (Gansner et al., 1993). Parents are numbered before children."""
     passes = _passes(len(sizes), edges)
     if passes > _MOST_PASSES:
         return springy(sizes, edges, directed=True)
@@ -50,7 +50,7 @@ def layered(sizes: Floats, edges: Pairs) -> Placement:
 
 
 def springy(sizes: Floats, edges: Pairs, directed: bool = False) -> Placement:
-    """Edges are springs of one length."""
+    """Stress minimisation by neato, with edges of one ideal length."""
     rounds = max(8, min(60, 15_000 // len(sizes)))
     options = {"mode": "sgd", "maxiter": rounds, "overlap": "vpsc", "sep": "+4", **_PACKED}
     length = (sizes[:, 0].mean() + 14) / 72 * min(4, max(1, len(edges) / len(sizes) / 1.5))

@@ -1,7 +1,7 @@
-"""One non-negative weight for each piece of evidence, fitted on leave-one-out scores.
+"""Attribute-weighted naive Bayes (Zaidi et al., 2013), fitted on leave-one-out scores.
 
-The rows themselves are not kept. What is kept is the quadratic approximation of their log loss
-around the best weights, and quadratics add.
+Each term has a non-negative weight. In place of the rows, the quadratic (Laplace) approximation
+of their log loss around the best weights is kept, and quadratics add.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 from suffice.arrays import Floats, Integers
 from suffice.statistics.labels import Labels, relabelled, union
 
-# The prior on the weights: each is near their mean, and that is loosely near 1.
+# Precisions of the Gaussian prior: of each weight around their mean, and of that mean around 1.
 _ALIKE, _NEAR_ONE = 6.0, 2.0
 _ROWS_A_WEIGHT = 12
 _LEAST = 1e-9  # Not zero, so that what is impossible stays impossible.
@@ -54,7 +54,7 @@ class Calibration:
     @cached_property
     def weights(self) -> Floats:
         curvature, pull = self._with_prior()
-        return _least_non_negative(curvature, pull)
+        return _non_negative_minimum(curvature, pull)
 
     def over(self, terms: Labels) -> Calibration:
         """On these terms. Those left out are fixed at zero, and new ones have only the prior."""
@@ -72,10 +72,10 @@ class Calibration:
         def objective(weights: Floats) -> float:
             return loss.at(weights) + float(weights @ (curvature @ weights / 2 - pull))
 
-        # Overconfident weights leave almost no curvature to steer by, so the start is timid.
+        # Start from small weights: the Hessian vanishes where the softmax saturates.
         weights = past.weights if past.pull.any() else np.full(len(pull), 0.5 / len(pull) ** 0.5)
-        height = objective(weights)
-        # Where the rows are only a sample, its own noise soon outweighs what is left to gain.
+        value = objective(weights)
+        # Stop early on a large sample of far more rows: sampling error exceeds any further gain.
         rows = scores.weights.sum()
         tolerance = rows * (1e-4 if rows > 10 * len(scores.weights) > 9_000 else 1e-12)
         for _ in range(50):
@@ -84,7 +84,7 @@ class Calibration:
             gain = step @ (total.curvature + curvature - past.curvature) @ step
             if gain < tolerance:
                 break
-            weights, height = _descend(objective, weights, height, step)
+            weights, value = _backtrack(objective, weights, value, step)
         return total
 
     def __add__(self, other: Calibration) -> Calibration:
@@ -101,7 +101,7 @@ class Calibration:
 
     def _with_prior(self) -> tuple[Floats, Floats]:
         count = max(1, len(self.terms))
-        # With few rows for each weight, chance would otherwise favour the lucky columns.
+        # With few rows for each weight, shrink harder towards equal weights, against overfitting.
         alike = _ALIKE * max(1.0, _ROWS_A_WEIGHT * count / max(1.0, self.rows)) ** 2
         prior = alike * (np.eye(len(self.terms)) - 1 / count) + _NEAR_ONE / count**2
         return self.curvature + prior, self.pull + _NEAR_ONE / count
@@ -139,18 +139,18 @@ class _LogLoss:
         )
 
 
-def _descend(
-    objective: Callable[[Floats], float], weights: Floats, height: float, step: Floats
+def _backtrack(
+    objective: Callable[[Floats], float], weights: Floats, value: float, step: Floats
 ) -> tuple[Floats, float]:
     for halvings in range(30):
         trial = weights + step / 2**halvings
-        if (reached := objective(trial)) <= height:
+        if (reached := objective(trial)) <= value:
             break
     return trial, reached
 
 
-def _least_non_negative(curvature: Floats, pull: Floats) -> Floats:
-    """The minimum of the quadratic, by block principal pivoting."""
+def _non_negative_minimum(curvature: Floats, pull: Floats) -> Floats:
+    """Block principal pivoting (Kim and Park, 2011) for the quadratic's non-negative minimum."""
     free = np.ones(len(pull), dtype=np.bool_)
     for turn in range(10 + 10 * len(pull)):
         weights = np.zeros(len(pull))

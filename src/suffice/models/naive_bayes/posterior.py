@@ -180,5 +180,6 @@ class ClassPosterior:
 
 
 def _without_impossibilities(scores: Floats) -> Floats:
+    """Calibration needs finite scores, so log 0 becomes 20 nats below the best class."""
     best = np.nan_to_num(scores.max(axis=1, keepdims=True), neginf=0)
     return np.where(np.isinf(scores), best - 20, scores)

@@ -13,9 +13,9 @@ from suffice.data.strings import nature_of
 from suffice.data.table import Table
 from suffice.statistics.labels import Labels
 
-_SCORES = 3_000_000  # Rows times columns times classes.
+_SCORES = 3_000_000  # Rows times columns times classes: 24 MB of leave-one-out scores.
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 12_000
-_FEWEST_DISTINCT = 10
+_FEWEST_DISTINCT = 10  # Fewer distinct rows than this are cases that recur, not copies.
 
 
 class CalibrationSample(Reservoir):
@@ -52,10 +52,10 @@ def copies_of(sample: CalibrationSample, weights: Floats) -> Floats:
     if sizes.max() == 1 and sample.weights.max() <= 1:
         return alone
     distinct = len(np.unique(hashes))
-    if distinct < _FEWEST_DISTINCT or not _is_roomy(sample.table, distinct):
+    if distinct < _FEWEST_DISTINCT or not _collisions_are_rare(sample.table, distinct):
         return alone
     copies = np.where(sizes[groups] > 1, np.bincount(groups, weights)[groups], sample.weights)
-    # A group far heavier than is usual for its class is a common case, not a copied one.
+    # A group over four times its class's median weight is a common case, not a copied one.
     first = np.unique(groups, return_index=True)[1]
     for code in np.unique(sample.codes):
         usual = np.median(copies[first][sample.codes[first] == code])
@@ -63,11 +63,11 @@ def copies_of(sample: CalibrationSample, weights: Floats) -> Floats:
     return copies
 
 
-def _is_roomy(table: Table, distinct: int) -> bool:
+def _collisions_are_rare(table: Table, distinct: int) -> bool:
     """Whether the columns allow so many more rows than occur that a coincidence is unlikely."""
     if table.is_sparse:
         return True
-    room = 0.0
+    log_possible = 0.0
     for name in table.names:
         levels = table.categories(name).levels
         fractional = any(isinstance(one, float) and not one.is_integer() for one in levels[:20])
@@ -75,7 +75,8 @@ def _is_roomy(table: Table, distinct: int) -> bool:
             return True
         # A category that alone tells the rows apart may be all that the others repeat.
         if fractional or 0 < len(levels) < distinct:
-            room += np.log(len(levels))
-        if room > 1.8 * np.log(distinct):
+            log_possible += np.log(len(levels))
+        # The birthday bound: n rows seldom collide among about n² possible ones.
+        if log_possible > 1.8 * np.log(distinct):
             return True
     return False

@@ -1,4 +1,4 @@
-"""Bins for numbers that no Gaussian fits, grouped from histograms when the model is read."""
+"""Equal-frequency bins for numbers that no Gaussian fits, grouped from the stored histograms."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from suffice.statistics.histograms import EMPTY, FINEST, Histograms
 
 _MOST_BINS = 64
 _ROWS_A_BIN = 8
-_FEW_VALUES, _STEPS = 12, 24
+_FEW_VALUES, _STEPS = 12, 24  # Of a marginal: the most bars, and the steps of a histogram.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Bins:
 
     @classmethod
     def of(cls, histograms: Histograms) -> Bins:
-        # Reading coarser than is stored leaves room to forget rows without a trace.
+        # Coarser than stored, so that the bins do not depend on rows that were later forgotten.
         cells = histograms.coarsened(max(256, histograms.capacity // 4))
         sizes = cells.counts.sum(axis=2)
         rows = sizes.sum(axis=1, keepdims=True)
@@ -71,7 +71,7 @@ class Bins:
         return Bins(columns, *parts, self.histograms)
 
     def rejects_gaussian(self, moments: Floats) -> Booleans:
-        """Whether the classes' Gaussians miss the bins beyond chance, and enough to matter."""
+        """G-test (Sokal and Rohlf, 1981) of the classes' Gaussians against the bins' counts."""
         from scipy.special import ndtr, xlogy
 
         weight, mean, scatter = (part.T[:, None, :] for part in moments[:3])
@@ -79,11 +79,12 @@ class Bins:
         below = ndtr((self.edges[:, :, None] - mean) / sd)
         expected = weight * np.diff(below, axis=1, prepend=0, append=1).clip(min=1e-12)
         deviance = 2 * xlogy(self.counts, self.counts / expected.clip(min=1e-300)).sum(axis=(1, 2))
-        # The deviance that chance gives a cell levels off at about one as its expectation grows.
+        # A Poisson cell's expected deviance: 2e·log(1 + 1/e) for a small mean e, at most near 1.15.
         by_cell = np.minimum(1.15, 2 * expected * np.log1p(1 / expected.clip(min=1e-300)))
         chance, rows = by_cell.sum(axis=(1, 2)), weight.sum(axis=(1, 2))
+        # Three standard deviations of a chi-square, and a divergence of 0.01 nats a row besides.
         missed = self.few_values | (deviance > chance + 3 * np.sqrt(2 * chance) + 0.02 * rows)
-        # Cells hold eleven digits, too few for a column whose spread lies in the later ones.
+        # Histogram keys hold eleven digits, too few to test a spread under 1e-9 of the mean.
         total, centre, spread = pooled(moments)
         return missed & (spread > total * np.square(1e-9 * centre))
 

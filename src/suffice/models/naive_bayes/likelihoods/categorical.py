@@ -1,4 +1,4 @@
-"""Columns whose cell picks a row of a table: categories, bins, and whether a cell is blank."""
+"""The Dirichlet-categorical likelihood: of categories, bins, and whether a cell is blank."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ def _stacked(tables: list[Floats]) -> Floats:
 
 
 def log_left(taken: Floats, held: Floats) -> Floats:
-    """The log of the share that is left, kept finite."""
+    """log(1 - taken / held), kept finite: the leave-one-out change in a log count."""
     return np.log((1 - taken / held.clip(min=1e-100)).clip(min=1e-9))
 
 
@@ -122,13 +122,14 @@ def _add_rows(
 
 
 def level_outcomes(counts: Floats, pseudo_count: float | None) -> Outcomes:
-    """From (levels, classes) counts.
+    """Additive smoothing of (levels, classes) counts, its strength chosen by leave-one-out.
 
     The learned prior is in proportion to each class's size, so a rare level favours none.
     """
     if pseudo_count is None:
         shares = _class_shares(counts)
         supports = counts + _STRENGTHS[:, None, None] * shares
+        # A log-normal prior on the strength, around 0.9.
         log_prior_penalty = np.square(np.log(_STRENGTHS / 0.9)) / 4
         support = supports[(_left_out_score(counts, supports) - log_prior_penalty).argmax()]
     else:
@@ -137,9 +138,9 @@ def level_outcomes(counts: Floats, pseudo_count: float | None) -> Outcomes:
 
 
 def bin_outcomes(counts: Floats, pseudo_count: float | None) -> list[Outcomes]:
-    """From (columns, bins, classes) counts, padded with empty bins.
+    """Gaussian kernel smoothing across bins, its width and strength chosen by leave-one-out.
 
-    Under the learned prior each bin also borrows from its neighbours.
+    `counts` is (columns, bins, classes), padded with empty bins. A stated prior blurs nothing.
     """
     sizes = counts.sum(axis=2, keepdims=True)
     lengths = np.count_nonzero(sizes[:, :, 0], axis=1)
@@ -173,7 +174,7 @@ def _class_shares(counts: Floats) -> Floats:
 
 
 def _left_out_score(counts: Floats, support: Floats) -> Floats:
-    """The log probability of each row's class, given its outcome and all the other rows."""
+    """The leave-one-out log probability of the rows' classes, given their outcomes."""
     taken = np.minimum(counts, 1)
     odds = (support - taken) / (support.sum(axis=-1, keepdims=True) - taken)
     return (counts * np.log(odds)).sum(axis=(-2, -1))

@@ -1,4 +1,4 @@
-"""Gaussian columns: a Student-t for each class, since its mean and variance are uncertain."""
+"""Gaussian columns: each class's Student-t predictive under a normal-inverse-gamma prior."""
 
 from __future__ import annotations
 
@@ -78,6 +78,7 @@ class GaussianLikelihood(Likelihood):
         return (ColumnNode(name, (), parameters[at]) for at, name in enumerate(self.columns))
 
     def _without_own(self, numbers: Floats, own: LeaveOneOut) -> Floats:
+        """Leave-one-out log densities in each row's class, by reversing Welford's (1962) update."""
         weight, mean, scatter = self.moments[:, own.classes]
         taken = own.weights[:, None]
         left, gap = (weight - taken).clip(min=0), np.nan_to_num(numbers - mean)
@@ -129,6 +130,7 @@ def _add_densities(numbers: Floats, shapes: Floats, weights: Floats, totals: Flo
 
 @kernel
 def _log1p_small(u: float) -> float:
+    """The Taylor series, with an error below 1e-15 for u < 4e-3."""
     return u * (1 - u * (1 / 2 - u * (1 / 3 - u * (1 / 4 - u * (1 / 5)))))
 
 

@@ -1,4 +1,7 @@
-"""Many columns taken as one: counts, their complement, presence, and the words of a text."""
+"""Multinomial and Bernoulli naive Bayes (McCallum and Nigam, 1998), on counts and words.
+
+Complement naive Bayes (Rennie et al., 2003) scores each class by the counts of all the others.
+"""
 
 from __future__ import annotations
 
@@ -89,7 +92,7 @@ class MultinomialLikelihood(Likelihood):
         return csr_array(cells, shape=(len(table), len(self.items)))
 
     def _damping(self, matrix: Matrix) -> Floats:
-        """(rows, 1): what each row's evidence is multiplied by."""
+        """(rows, 1) factors on the evidence: 1 for one item, and then falling as 1 / √length."""
         if not self.damped:
             return np.ones((matrix.shape[0], 1))
         return np.sqrt(16 / (15 + np.asarray(matrix.sum(axis=1)).reshape(-1, 1)))
@@ -156,7 +159,7 @@ class MultinomialLikelihood(Likelihood):
 
 @dataclass(frozen=True, eq=False)
 class BernoulliLikelihood(Likelihood):
-    """A coin for each item and class, which shows heads where the cell is above zero."""
+    """A beta-Bernoulli for each item and class. An item is present where its cell is positive."""
 
     items: Labels
     present: Floats

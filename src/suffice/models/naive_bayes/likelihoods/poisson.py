@@ -1,4 +1,4 @@
-"""Poisson columns: a negative binomial for each class, since its rate is uncertain."""
+"""Poisson columns: each class's gamma-Poisson (negative binomial) predictive."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class PoissonLikelihood(Likelihood):
         if self.pseudo_count is not None:
             rate = np.where(rows > 0, (events + self.pseudo_count) / rows.clip(min=1e-300), average)
             return xlogy(values, rate) - rate - gammaln(values + 1)
-        # A prior of one event keeps its pull on the rate small, however large the counts are.
+        # A prior of one event shrinks the rate little, however large the counts are.
         shape, exposure = events + min(average, 1), rows + min(1, 1 / average)
         ways = gammaln(values + shape) - gammaln(shape) - gammaln(values + 1)
         return ways - shape * np.log1p(1 / exposure) - values * np.log1p(exposure)
