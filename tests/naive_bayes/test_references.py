@@ -13,7 +13,7 @@ from sklearn import naive_bayes
 from sklearn.metrics import log_loss
 
 from suffice import NaiveBayes, Note
-from suffice.compute import interpreting
+from suffice.compute import kernel
 from suffice.data.frames import as_table
 from suffice.data.words import split_words
 from suffice.models.naive_bayes.likelihoods.protocol import LeaveOneOut
@@ -173,7 +173,7 @@ def test_shards_of_one_class_each_are_said_to_be_uncalibrated():
 def test_interpreted_kernels_give_the_compiled_answers(monkeypatch):
     table = mixed_table(300).drop("note").with_columns(debt=-pl.col("income").round())
     expected = NaiveBayes().fit(table, "grade").predict_log_proba(table)
-    monkeypatch.setattr(interpreting, "_microseconds_left", 1e9)
-    with interpreting.interpreting():
+    monkeypatch.setattr(kernel, "_microseconds_left", 1e9)
+    with kernel.interpreting():
         assert_allclose(NaiveBayes().fit(table, "grade").predict_log_proba(table), expected)
-    assert 0 < interpreting._microseconds_left < 1e9
+    assert 0 < kernel._microseconds_left < 1e9

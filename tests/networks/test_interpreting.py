@@ -8,7 +8,7 @@ from networks.oracle import random_network, random_values
 
 import suffice
 from suffice import BayesianNetwork
-from suffice.compute import interpreting
+from suffice.compute import kernel
 
 FIRST_QUERY = """
 import sys
@@ -33,11 +33,11 @@ def test_interpreted_kernels_give_the_compiled_answers(seed, monkeypatch):
     evidence = random_values(np.random.default_rng(seed), net, net.variables[:3])
     likelihood = {"d0": np.geomspace(1, 1e-250 if seed % 2 else 0.1, len(net.states["d0"]))}
     compiled = numbers(net, evidence, likelihood)
-    monkeypatch.setattr(interpreting, "_microseconds_left", 1e9)
-    with interpreting.interpreting():
+    monkeypatch.setattr(kernel, "_microseconds_left", 1e9)
+    with kernel.interpreting():
         fresh = BayesianNetwork.from_nodes(list(net.nodes.values()))
         assert numbers(fresh, evidence, likelihood) == pytest.approx(compiled)
-    assert 0 < interpreting._microseconds_left < 1e9
+    assert 0 < kernel._microseconds_left < 1e9
 
 
 def test_a_small_query_command_compiles_nothing(tmp_path):

@@ -16,7 +16,7 @@ from suffice.cli.choosing import (
 )
 from suffice.cli.output import json_option, print_description, progress_bar, remark
 from suffice.cli.reading_options import reading_options
-from suffice.compute.interpreting import interpreting_if_small
+from suffice.compute.kernel import interpreting_if_small
 from suffice.data.files.options import ReadOptions
 from suffice.errors import DataError, note
 from suffice.safe_write import locked

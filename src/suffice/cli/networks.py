@@ -56,7 +56,7 @@ def query(
     """Give the distribution of each VARIABLE, or of all of them."""
     from suffice.cli.network_answers import Asked
     from suffice.cli.side_files import read_mapping
-    from suffice.compute.interpreting import interpreting
+    from suffice.compute.kernel import interpreting
 
     flags = ("joint", "most_probable", "log_probability", "credible")
     modes = [mode for mode in flags if options.pop(mode)]
@@ -116,7 +116,7 @@ def independent(path: str, a: str, b: str, given: tuple[str, ...], as_json: bool
 @_seed_option
 def sample(path: str, rows: int, output: str | None, seed: int | None, **options: Any) -> None:
     """Draw cases from a network."""
-    from suffice.compute.interpreting import interpreting
+    from suffice.compute.kernel import interpreting
     from suffice.data.files.writer import write_table
     from suffice.models.networks.queries.exact import samples
 

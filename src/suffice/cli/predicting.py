@@ -7,7 +7,7 @@ import click
 from suffice.cli.choosing import costs_option, data_argument, level_option, scheduler_option
 from suffice.cli.output import progress_bar, refuse_to_replace
 from suffice.cli.reading_options import reading_options
-from suffice.compute.interpreting import interpreting_if_small
+from suffice.compute.kernel import interpreting_if_small
 
 
 @click.command()

@@ -9,7 +9,6 @@ from itertools import compress
 import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.data.table import Names, Table, row_major
 from suffice.display import shown
@@ -136,8 +135,7 @@ class BinnedLikelihood(CategoricalLikelihood):
                 yield ColumnNode(name, (), chances.T, edges[np.isfinite(edges)])
 
 
-@interpretable(lambda numbers, edges, _: numbers.size * (2 + edges.shape[1] / 8))
-@kernel
+@kernel(python_cost=lambda numbers, edges, _: numbers.size * (2 + edges.shape[1] / 8))
 def _find_bins(numbers: Floats, edges: Floats, codes: Integers) -> bool:
     """-1 for a blank. Returns whether any cell is infinite."""
     rows, columns = numbers.shape

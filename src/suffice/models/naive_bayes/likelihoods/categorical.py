@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import Table
@@ -105,8 +104,7 @@ def log_left(taken: Floats, held: Floats) -> Floats:
     return np.log((1 - taken / held.clip(min=1e-100)).clip(min=1e-9))
 
 
-@interpretable(lambda codes, _, logs, *__: codes.size * len(logs))
-@kernel
+@kernel(python_cost=lambda codes, _, logs, *__: codes.size * len(logs))
 def _add_rows(
     codes: Integers, starts: Integers, logs: Floats, weights: Floats, totals: Floats
 ) -> None:

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.conjugate.normal import NormalPrior, Student
 from suffice.conjugate.student import log_density, log_height
@@ -95,8 +94,7 @@ class GaussianLikelihood(Likelihood):
         return np.ascontiguousarray([centre, 1 / (dof * squared_scale), (dof + 1) / 2, height])
 
 
-@interpretable(lambda numbers, _, __, totals: numbers.size * (2 + 4 * len(totals)))
-@kernel
+@kernel(python_cost=lambda numbers, _, __, totals: numbers.size * (2 + 4 * len(totals)))
 def _add_densities(numbers: Floats, shapes: Floats, weights: Floats, totals: Floats) -> bool:
     """Add to (classes, rows) totals, rows innermost. Returns whether any cell is infinite."""
     rows, columns = numbers.shape

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from suffice.compute.interpreting import interpreting
+from suffice.compute.kernel import interpreting
 from suffice.data.source import Source
 from suffice.errors import note
 from suffice.graph.dag import Dag
