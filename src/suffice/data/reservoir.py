@@ -67,13 +67,14 @@ class Reservoir:
     def __add__(self, other: Self) -> Self:
         if not (self.total and other.total):
             return self if self.total else other
+        targets = [one.target for one in (self, other) if one.target is not None]
         levels = tuple(dict.fromkeys(self.strata.levels + other.strata.levels))
         code_of = {level: code for code, level in enumerate(levels)}
         codes = np.array([code_of[level] for level in other.strata.levels])[other.strata.codes]
         return replace(
             self,
             table=stacked([self.table, other.table]),
-            target=stacked([self.target, other.target]) if self.target and other.target else None,
+            target=stacked(targets) if targets else None,
             weights=np.append(self.weights, other.weights),
             strata=Categories(np.append(self.strata.codes, codes), levels),
             tickets=np.append(self.tickets, other.tickets),
