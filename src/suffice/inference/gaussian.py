@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.inference.factors import Scope
 
@@ -58,8 +57,7 @@ def _time_to_condition(*arguments: Any) -> float:
     return len(codes) * prod(sizes[scope].tolist()) * (1 + len(members)) * (20 + most_open**2)
 
 
-@interpretable(_time_to_condition)
-@kernel
+@kernel(python_cost=_time_to_condition)
 def condition(
     gaussians: Gaussians,
     sizes: Integers,

@@ -3,7 +3,6 @@
 import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.inference.factors import Factors
 
@@ -14,8 +13,7 @@ WIDEST = 40
 _Graph = tuple[Integers, Integers, Integers, Integers, Integers]
 
 
-@interpretable(lambda factors, *_: 100 * len(factors.scopes))
-@kernel
+@kernel(python_cost=lambda factors, *_: 100 * len(factors.scopes))
 def greedy_order(
     factors: Factors, active: Booleans, free: Booleans, handicaps: Floats, fill_weight: float
 ) -> Integers:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Array, Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.inference.factors import MARGINAL, MAXIMISED
 
@@ -29,8 +28,7 @@ def _time_to_run(plan: tuple[Array, Array, Integers], *_: Any) -> float:
     return float(2 * rows["work"].sum() + 100 * (rows["stop"] - rows["first"]).sum())
 
 
-@interpretable(_time_to_run)
-@kernel
+@kernel(python_cost=_time_to_run)
 def posteriors(
     plan: tuple[Array, Array, Integers],
     sizes: Integers,
@@ -109,8 +107,7 @@ def _time_to_assign(*arguments: Any) -> float:
     return _time_to_run(plan) + 10 * int(sizes.sum()) * len(codes) * draws
 
 
-@interpretable(_time_to_assign)
-@kernel
+@kernel(python_cost=_time_to_assign)
 def assignments(
     plan: tuple[Array, Array, Integers],
     sizes: Integers,

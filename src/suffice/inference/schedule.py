@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.arrays import Array, Booleans, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.inference.factors import (
     CONDITIONAL,
@@ -47,8 +46,7 @@ def _time_to_plan(factors: Factors, _: Any, __: Any, codes: Integers, *___: Any)
     return 40 * len(factors.scopes) * len(codes)
 
 
-@interpretable(_time_to_plan)
-@kernel
+@kernel(python_cost=_time_to_plan)
 def schedule(
     factors: Factors,
     order: Integers,

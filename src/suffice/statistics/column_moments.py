@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.data.levels import Categories
 from suffice.data.table import row_major
@@ -93,8 +92,7 @@ def pooled(values: Floats) -> tuple[Floats, Floats, Floats]:
     return weight, mean, (scatters + weights * np.square(means - mean)).sum(axis=0)
 
 
-@interpretable(lambda numbers, *_: 2 * numbers.size)
-@kernel
+@kernel(python_cost=lambda numbers, *_: 2 * numbers.size)
 def _accumulate(numbers: Floats, groups: Integers, weights: Floats, values: Floats) -> None:
     """One pass, summing deviations from the first value that each group has in each column."""
     rows, columns = numbers.shape

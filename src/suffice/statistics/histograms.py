@@ -13,7 +13,6 @@ from functools import cached_property
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.data.levels import Categories
 from suffice.data.table import row_major
@@ -148,8 +147,7 @@ def _capacity(columns: Labels, groups: Labels) -> int:
     return min(4096, max(512, (1 << 20) >> (len(columns) * len(groups)).bit_length()))
 
 
-@interpretable(lambda patterns, *_: patterns.size)
-@kernel
+@kernel(python_cost=lambda patterns, *_: patterns.size)
 def _to_keys(patterns: Integers, tags: Integers, keys: Integers) -> None:
     """Integers in the order of the floats whose bit patterns these are, ending in a tag."""
     rows, columns = patterns.shape
@@ -165,8 +163,7 @@ def _to_keys(patterns: Integers, tags: Integers, keys: Integers) -> None:
                 own[row] = (EMPTY if size >= 0x7FF << 52 else key & ~_TAG_BITS) | own_tags[row]
 
 
-@interpretable(lambda keys, *_: keys.size)
-@kernel
+@kernel(python_cost=lambda keys, *_: keys.size)
 def _drop_bits(keys: Integers, bits: Integers, capacity: int) -> int:
     """Raise `bits` until each column's sorted keys fit. Returns the most cells in a column."""
     widest = 1
@@ -189,8 +186,7 @@ def _drop_bits(keys: Integers, bits: Integers, capacity: int) -> int:
     return widest
 
 
-@interpretable(lambda keys, _, amounts, *__: keys.size * (1 + amounts.shape[2]))
-@kernel
+@kernel(python_cost=lambda keys, _, amounts, *__: keys.size * (1 + amounts.shape[2]))
 def _sum_cells(
     keys: Integers,
     bits: Integers,

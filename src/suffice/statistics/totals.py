@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from suffice.arrays import Array, Floats, Integers
-from suffice.compute.interpreting import interpretable
 from suffice.compute.kernel import kernel
 from suffice.data.levels import Categories
 from suffice.data.table import Sparse
@@ -59,8 +58,7 @@ def _add_cells(
             totals[np.uint64(columns[cell]), group] += weight * values[cell]
 
 
-@interpretable(lambda codes, *_: 1.5 * codes.size)
-@kernel
+@kernel(python_cost=lambda codes, *_: 1.5 * codes.size)
 def _add_codes(
     codes: Integers, starts: Integers, groups: Integers, weights: Floats, totals: Floats
 ) -> None:
