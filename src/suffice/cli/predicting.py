@@ -7,7 +7,7 @@ import click
 from suffice.cli.choosing import costs_option, data_argument, level_option, scheduler_option
 from suffice.cli.output import progress_bar, refuse_to_replace
 from suffice.cli.reading_options import reading_options
-from suffice.compute.interpreting import interpreting_if_small
+from suffice.compute.kernel import interpreting_if_small
 
 
 @click.command()
@@ -33,8 +33,8 @@ def predict(
 ) -> None:
     """Predict each row of a table, with its uncertainty."""
     from suffice.cli.prediction_tables import Predictions
-    from suffice.cli.small_files import read_mapping
-    from suffice.data.files.paths import expand
+    from suffice.cli.side_files import read_mapping
+    from suffice.data.files.reader import expand
     from suffice.data.files.writer import write_table
     from suffice.data.source import Source
     from suffice.formats.files import read_model

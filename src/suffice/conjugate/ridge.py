@@ -1,4 +1,4 @@
-"""Regression under a prior N(0, ratio·noise) on each scaled coefficient, for any ratio at once."""
+"""Ridge regression (Hoerl and Kennard, 1970) by one SVD, for all priors N(0, ratio·noise)."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ RANK_TOLERANCE = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
-    """One decomposition U diag(lengths) Vᵀ of the inputs, with the responses turned to match."""
+    """The thin SVD U diag(singular_values) Vᵀ of the inputs, and the responses projected on U."""
 
     singular_values: Floats
-    """(rank,) singular values."""
+    """(rank,)"""
     directions: Floats
     """V: (columns, rank)."""
     projected: Floats
@@ -34,11 +34,8 @@ class Ridge:
             directions = transposed.T
         if len(singular_values) and singular_values[-1] <= RANK_TOLERANCE * singular_values[0]:
             real = singular_values > RANK_TOLERANCE * singular_values[0]
-            axes, singular_values, directions = (
-                axes[:, real],
-                singular_values[real],
-                directions[:, real],
-            )
+            axes, directions = axes[:, real], directions[:, real]
+            singular_values = singular_values[real]
         projected = axes.T @ responses
         return cls(singular_values, directions, projected, responses - axes @ projected)
 
@@ -48,10 +45,10 @@ class Ridge:
 
 
 def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) -> Floats:
-    """Each scaled column's prior sd relative to the others, by MacKay's evidence updates."""
+    """Automatic relevance determination by MacKay's (1992) evidence updates: relative prior sds."""
     columns = inputs.shape[1]
     # With about as many columns as rows, the plain updates fit the noise. A column must then
-    # beat the best of that many useless ones.
+    # beat the largest squared z-score of that many useless ones, about 2 log(columns).
     bar = max(1.0, 2 * np.log(columns) * min(1.0, columns / dof))
     least = 1e-3 / dof  # A prior sd of 3% of a standard error.
     ratios = np.full(columns, 1 / columns)
@@ -60,9 +57,8 @@ def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) 
         ridge = Ridge.of(inputs * np.sqrt(ratios), target[:, None])
         unfitted = ridge.unfitted(np.ones(1))[0]
         projected = ridge.projected[:, 0]
-        coefficients = np.sqrt(ratios) * (
-            ridge.directions @ (ridge.singular_values * unfitted * projected)
-        )
+        shrunk = ridge.singular_values * unfitted * projected
+        coefficients = np.sqrt(ratios) * (ridge.directions @ shrunk)
         determined = np.square(ridge.directions) @ (1 - unfitted)
         rss = unfitted @ np.square(projected) + np.square(ridge.residual).sum()
         variance = noise or max(rss / dof, 1e-20 * (target @ target), 1e-300)
@@ -75,7 +71,7 @@ def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) 
 
 
 def _wide_decomposition(inputs: Floats) -> tuple[Floats, Floats, Floats]:
-    """Five times quicker than an SVD. It drops directions too faint for shrinkage to keep."""
+    """The SVD from the Gram matrix's eigenpairs: five times quicker, but drops faint directions."""
     squares, axes = np.linalg.eigh(inputs @ inputs.T)
     real = np.flatnonzero(squares > 1e-11 * squares[-1])[::-1]
     axes, singular_values = axes[:, real], np.sqrt(squares[real])

@@ -38,11 +38,8 @@ class ClassScorer:
         [name] = batch.target.names
         truth = Levels(name, self.classes).encode(batch.target.column(name))
         if truth.min(initial=0) < 0:
-            raise unknown(
-                "class",
-                spelled(batch.target.cell(name, int(truth.argmin()))),
-                map(spelled, self.classes),
-            )
+            stranger = batch.target.cell(name, int(truth.argmin()))
+            raise unknown("class", spelled(stranger), map(spelled, self.classes))
         known = model.posterior.classes
         predicted = relabelled(model.posterior.probabilities(batch.table), known, self.classes)
         sizes = model.held.statistics.classes.over(self.classes)
@@ -79,11 +76,9 @@ class ClassScorer:
         own = probabilities[np.arange(len(truth)), truth]
         cost = 0.0
         if self.costs:
-            chosen = decisions.expected_costs(probabilities, self.classes, self.costs).argmin(
-                axis=1
-            )
+            expected = decisions.expected_costs(probabilities, self.classes, self.costs)
             by_class = decisions.expected_costs(np.eye(len(self.classes)), self.classes, self.costs)
-            cost = weights @ by_class[truth, chosen]
+            cost = weights @ by_class[truth, expected.argmin(axis=1)]
         right = probabilities.argmax(axis=1) == truth
         return [-weights @ np.log(own.clip(min=_LEAST)), weights @ right, cost]
 
@@ -102,6 +97,7 @@ def _ranks(probabilities: Floats, truth: Integers, weights: Floats) -> Floats:
     count = probabilities.shape[1]
     bins = max(256, min(1 << 14, (1 << 19) // count))
     clipped = probabilities.clip(_LEAST, 1 - _LEAST)
+    # Clipped log-odds lie within ±34.6, whose arcsinh is just under 4.3.
     position = (np.arcsinh(np.log(clipped / (1 - clipped))) / 8.6 + 0.5) * bins
     own = truth[:, None] == np.arange(count)
     cells = (2 * np.arange(count) + own) * bins + position.astype(int)
@@ -110,7 +106,7 @@ def _ranks(probabilities: Floats, truth: Integers, weights: Floats) -> Floats:
 
 
 def _area_under_curve(ranks: Floats) -> float | None:
-    """One class against the rest, averaged over the classes."""
+    """One-against-rest AUC as the Mann-Whitney statistic (Hanley and McNeil, 1982), averaged."""
     others, own = ranks[:, 0], ranks[:, 1]
     pairs = others.sum(axis=1) * own.sum(axis=1)
     wins = (own * (others.cumsum(axis=1) - others / 2)).sum(axis=1)

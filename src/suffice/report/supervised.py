@@ -12,13 +12,11 @@ from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
 from suffice.plots.beliefs import stated_first
-from suffice.plots.classes import plane_columns
-from suffice.plots.conditionals import telling_columns
+from suffice.plots.classes import plane_columns, telling_columns
 from suffice.plots.inputs import ShownRows, sample_of
 from suffice.plots.predictions import influential_columns
 from suffice.report import scores
-from suffice.report.page import Listing, Page, Picture, Section
-from suffice.report.pictures import picture
+from suffice.report.page import Listing, Page, Picture, Section, picture
 
 _MOST_FITS, _MOST_PRIORS, _MOST_DISTRIBUTIONS = 2, 3, 6
 
@@ -63,10 +61,8 @@ def _score_parts(
     if isinstance(model, Regression):
         yield picture("Honest intervals follow the diagonal.", plots.coverage, found.main)
         caption = "A curve or a funnel here is a pattern that the model misses."
-        own = (
-            sample.total == model.held.rows == model.held.statistics.weight
-            and "fold" in found.main.title
-        )
+        learned = sample.total == model.held.rows == model.held.statistics.weight
+        own = learned and found.main.folds is not None
         yield picture(caption, plots.residuals, model, sample, level=level, leave_one_out=own)
         return
     assert isinstance(model, Classifier)
@@ -76,7 +72,7 @@ def _score_parts(
         caption = "One of the given rows: how far each column moved its prediction."
         yield picture(caption, plots.reasons, model, sample.table, most=9, cells=False)
     if confusion := found.main.tables.get("confusion"):
-        yield Listing(f"Hits and misses, {found.main.title.partition(', ')[2]}", confusion)
+        yield Listing(f"Hits and misses, scored on {found.main.method}", confusion)
 
 
 def _regression_pictures(

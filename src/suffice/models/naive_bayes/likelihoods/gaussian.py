@@ -1,26 +1,33 @@
-"""Gaussian columns: a Student-t for each class, since its mean and variance are uncertain."""
+"""Gaussian columns: each class's Student-t predictive under a normal-inverse-gamma prior."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from suffice.arrays import Floats
-from suffice.compute.interpreting import interpretable
+from suffice.arrays import Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.conjugate.normal import NormalPrior, Student
 from suffice.conjugate.student import log_density, log_height
 from suffice.data.table import Names, Table, row_major
-from suffice.models.naive_bayes.likelihoods.protocol import EvidenceTerm, LeaveOneOut
+from suffice.models.naive_bayes.likelihoods.protocol import (
+    ColumnNode,
+    Curves,
+    EvidenceTerm,
+    LeaveOneOut,
+    Likelihood,
+    gaussian_information,
+)
 
 _TILE = 256
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # The bit pattern of √½.
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianLikelihood:
+class GaussianLikelihood(Likelihood):
     columns: Names
     moments: Floats
     """(3, classes, columns): weight, mean and scatter."""
@@ -54,7 +61,23 @@ class GaussianLikelihood:
             by_class[:, own.classes, np.arange(len(table))] = without.T
         return by_class.transpose(0, 2, 1)
 
+    def marginal(self, name: str, classes: Integers) -> Curves:
+        at = self.columns.index(name)
+        centre, squared, dof = (part[classes, at] for part in self.predictive)
+        values = np.unique(centre + np.linspace(-3.6, 3.6, 73)[:, None] * np.sqrt(squared))
+        heights = np.exp(log_density(values[:, None] - centre, squared, dof))
+        return Curves(values, heights, "density")
+
+    def information(self, sizes: Floats) -> Floats:
+        return gaussian_information(self.predictive.centre, self.predictive.squared_scale, sizes)
+
+    def nodes(self) -> Iterator[ColumnNode]:
+        """A Student-t becomes the Gaussian of the same centre and scale."""
+        parameters = np.array([self.predictive.centre, np.sqrt(self.predictive.squared_scale)]).T
+        return (ColumnNode(name, (), parameters[at]) for at, name in enumerate(self.columns))
+
     def _without_own(self, numbers: Floats, own: LeaveOneOut) -> Floats:
+        """Leave-one-out log densities in each row's class, by reversing Welford's (1962) update."""
         weight, mean, scatter = self.moments[:, own.classes]
         taken = own.weights[:, None]
         left, gap = (weight - taken).clip(min=0), np.nan_to_num(numbers - mean)
@@ -71,8 +94,7 @@ class GaussianLikelihood:
         return np.ascontiguousarray([centre, 1 / (dof * squared_scale), (dof + 1) / 2, height])
 
 
-@interpretable(lambda numbers, _, __, totals: numbers.size * (2 + 4 * len(totals)))
-@kernel
+@kernel(python_cost=lambda numbers, _, __, totals: numbers.size * (2 + 4 * len(totals)))
 def _add_densities(numbers: Floats, shapes: Floats, weights: Floats, totals: Floats) -> bool:
     """Add to (classes, rows) totals, rows innermost. Returns whether any cell is infinite."""
     rows, columns = numbers.shape
@@ -106,6 +128,7 @@ def _add_densities(numbers: Floats, shapes: Floats, weights: Floats, totals: Flo
 
 @kernel
 def _log1p_small(u: float) -> float:
+    """The Taylor series, with an error below 1e-15 for u < 4e-3."""
     return u * (1 - u * (1 / 2 - u * (1 / 3 - u * (1 / 4 - u * (1 / 5)))))
 
 
