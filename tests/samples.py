@@ -37,6 +37,24 @@ def mixed_table(rows, seed=0):
     )
 
 
+def awkward_table(rows, seed=0):
+    """`mixed_table`, with the columns that leave a design short of rank or of digits."""
+    table, random = mixed_table(rows, seed), np.random.default_rng(seed + 100)
+    district = random.integers(0, 6, rows)
+    return table.with_columns(
+        year=pl.lit(2024),
+        tenth=pl.lit(0.1),
+        rooms=random.integers(1, 5, rows),
+        baths=random.integers(10, 13, rows),
+        district=pl.Series(np.array(list("abcdef"))[district]),
+        region=pl.Series(np.where(district < 2, "north", "south")),
+        debt=random.lognormal(0, 2.5, rows) * (random.random(rows) < 0.4),
+        stamp=1e7 + random.normal(0, 30, rows),
+        member=np.where(random.random(rows) < 0.5, 1.0, np.nan),
+        unused=pl.lit(None),
+    ).with_columns(feet=pl.col("area") * 10.75, all_rooms=pl.col("rooms") + pl.col("baths"))
+
+
 def linear(rows, columns, seed=0, noise=1.0):
     random = np.random.default_rng(seed)
     X = random.standard_normal((rows, columns))

@@ -54,6 +54,10 @@ def listed(names: Iterable[object], most: int = 8, spell: Callable[[object], str
     return " ".join([", ".join(map(spell, first)), *more])
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> DataError:
     """The error for a name that is not among `choices`, with the nearest as a hint."""
     choices = list(choices)

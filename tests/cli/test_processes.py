@@ -31,7 +31,7 @@ def test_updates_at_once_are_all_kept(run):
     for process in [start("update m.suffice second.csv") for _ in range(3)]:
         process.communicate()
         assert process.returncode == 0
-    assert suffice.load("m.suffice").model_.held.rows == 800
+    assert suffice.load("m.suffice").model_.summary.rows == 800
 
 
 def test_a_closed_pipe_stops_quietly(run):

@@ -102,8 +102,8 @@ def test_damage_is_refused_or_harmless(saved):
 
 
 def test_a_newer_format_says_to_upgrade(saved):
-    header = json.loads(members(saved)["header.json"]) | {"version": 2}
-    with pytest.raises(DataError, match=r"version 2.*Upgrade"):
+    header = json.loads(members(saved)["header.json"]) | {"version": 3}
+    with pytest.raises(DataError, match=r"version 3.*Upgrade"):
         suffice.load(rewritten(saved, {"header.json": json.dumps(header)}))
 
 

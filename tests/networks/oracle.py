@@ -23,11 +23,20 @@ def random_network(seed, discrete=7, continuous=0, zeros=0.2, least_states=1):
         nodes.append(DiscreteNode(name, tuple("abc"[:size]), parents, table))
         sizes[name] = size
     for at in range(continuous):
-        switches, inputs = some(random, sizes, 2), some(random, (f"c{i}" for i in range(at)), 2)
-        shape = [sizes[switch] for switch in switches]
-        terms = random.normal(0, 2, shape), random.normal(size=[*shape, len(inputs)])
+        discrete_parents, continuous_parents = (
+            some(random, sizes, 2),
+            some(random, (f"c{i}" for i in range(at)), 2),
+        )
+        shape = [sizes[switch] for switch in discrete_parents]
+        terms = random.normal(0, 2, shape), random.normal(size=[*shape, len(continuous_parents)])
         nodes.append(
-            GaussianNode(f"c{at}", switches, inputs, *terms, random.uniform(0.3, 2, shape))
+            GaussianNode(
+                f"c{at}",
+                discrete_parents,
+                continuous_parents,
+                *terms,
+                random.uniform(0.3, 2, shape),
+            )
         )
     return BayesianNetwork.from_nodes([nodes[at] for at in random.permutation(len(nodes))])
 
@@ -69,8 +78,8 @@ def gaussian_given(net, setting, evidence, do=()):
         if name in do:
             centres[row] = do[name]
             continue
-        at = tuple(states[switch].index(setting[switch]) for switch in node.switches)
-        slopes[row, [names.index(parent) for parent in node.inputs]] = node.slopes[at]
+        at = tuple(states[switch].index(setting[switch]) for switch in node.discrete_parents)
+        slopes[row, [names.index(parent) for parent in node.continuous_parents]] = node.slopes[at]
         centres[row], sds[row] = node.intercepts[at], node.sds[at]
     effects = np.linalg.inv(np.eye(len(names)) - slopes)
     mean, covariance = effects @ centres, (effects * sds**2) @ effects.T

@@ -39,12 +39,12 @@ def published(reference, name):
                 DiscreteNode(one["name"], tuple(one["states"]), tuple(one["parents"]), table)
             )
             continue
-        switches, slopes = tuple(one.get("discrete_parents", ())), one["coefficients"] or {}
-        shape = [len(one["dlevels"][switch]) for switch in switches]
+        discrete_parents, slopes = tuple(one.get("discrete_parents", ())), one["coefficients"] or {}
+        shape = [len(one["dlevels"][switch]) for switch in discrete_parents]
         parts = [one.get("intercepts", one.get("intercept")), one.get("sds", one.get("sd"))]
         terms = np.stack([np.reshape(p, shape, order="F") for p in (*parts, *slopes.values())], -1)
         terms = terms[..., 0], terms[..., 2:], terms[..., 1]
-        nodes.append(GaussianNode(one["name"], switches, tuple(slopes), *terms))
+        nodes.append(GaussianNode(one["name"], discrete_parents, tuple(slopes), *terms))
     return BayesianNetwork.from_nodes(nodes)
 
 
@@ -172,7 +172,9 @@ def test_published_gaussian_networks(reference, name, tmp_path):
     assert net.log_probability(evidence) == pytest.approx(np.log(density))
     for variable, node in BayesianNetwork(net.dag).fit(cases).nodes.items():
         assert node.sds == pytest.approx(net.nodes[variable].sds, rel=0.03)
-        scale = cases[variable].std() / np.array([cases[parent].std() for parent in node.inputs])
+        scale = cases[variable].std() / np.array(
+            [cases[parent].std() for parent in node.continuous_parents]
+        )
         assert (abs(node.slopes - net.nodes[variable].slopes) < 0.1 * scale).all()
     for extension in ("net", "xdsl"):
         suffice.save(net, tmp_path / f"saved.{extension}")
@@ -219,7 +221,7 @@ def test_mehras_noise_is_recovered_where_a_setting_has_rows(reference):
     fitted = BayesianNetwork(net.dag, states=net.states).fit(cases)
     for name in set(net.variables) - set(net.states):
         truth, node = net.nodes[name], fitted.nodes[name]
-        rows = fitted.state.tally.families[name].weights
+        rows = fitted.model_.summary.statistics.families[name].weight
         ratios = node.sds[rows >= 100] / truth.sds[rows >= 100]
         assert np.median(ratios) == pytest.approx(1, abs=0.05), name
         assert ratios.min() > 0.05, name

@@ -66,17 +66,16 @@ def test_gzip_that_is_too_large_or_cut_short(tmp_path, monkeypatch):
 
 def test_a_model_file_whose_arrays_do_not_fit_is_refused(tmp_path):
     typed = random_network(0, least_states=2)
-    fitted = BayesianNetwork(typed.dag).fit(typed.sample(50, random_state=0)).state
-    counts = fitted.tally.margins["d3"]
-    nodes = tuple(replace(node, table=np.ones(1)) for node in typed.state.typed)
-    for state in (
-        replace(typed.state, typed=nodes),
-        replace(typed.state, edges=()),
-        replace(
-            fitted, tally=replace(fitted.tally, families=fitted.tally.families | {"d3": counts})
-        ),
+    fitted = BayesianNetwork(typed.dag).fit(typed.sample(50, random_state=0)).model_
+    parts = fitted.stored.statistics
+    parts = replace(parts, families=parts.families | {"d3": parts.margins["d3"]})
+    nodes = tuple(replace(node, table=np.ones(1)) for node in typed.model_.given_nodes)
+    for model in (
+        replace(typed.model_, given_nodes=nodes),
+        replace(typed.model_, dag=suffice.Dag(nodes=typed.dag.nodes)),
+        replace(fitted, stored=replace(fitted.stored, statistics=parts)),
     ):
-        suffice.save(BayesianNetwork.from_state(state), tmp_path / "n.suffice")
+        suffice.save(model, tmp_path / "n.suffice")
         with pytest.raises(DataError, match="damaged"):
             suffice.load(tmp_path / "n.suffice")
 

@@ -52,7 +52,7 @@ def test_an_arrays_columns_go_by_their_numbers(names):
     net = BayesianNetwork([names], prior=None).fit(array).partial_fit(array)
     assert list(net.states.values()) == [(0, 1), (0, 1, 2)]
     assert net.score_samples(array) == pytest.approx(np.log(1 / 6))
-    assert BayesianNetwork(learn_structure(array)).fit(array).variables == ("x0", "x2")
+    assert BayesianNetwork(learn_structure(array)).fit(array).variables == ("x0", "x1", "x2")
 
 
 def test_an_array_is_not_matched_to_named_variables_by_guess():

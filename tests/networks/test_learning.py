@@ -60,7 +60,7 @@ def test_a_weight_is_a_number_of_rows(mixed):
 
 def test_a_call_that_raises_changes_nothing():
     net = BayesianNetwork([("A", "B")]).fit(SMALL)
-    before = net.state
+    before = net.model_
     for change, message in [
         (lambda: net.forget({"A": ["y"], "B": ["u"]}), "cannot be forgotten"),
         (lambda: net.partial_fit({"A": ["y"]}), "needs the column 'B'"),
@@ -72,7 +72,7 @@ def test_a_call_that_raises_changes_nothing():
     ]:
         with pytest.raises(DataError, match=message):
             change()
-        assert net.state is before
+        assert net.model_ is before
     with pytest.raises(DataError, match="no tables yet"):
         net.forget(SMALL).query("A")
 

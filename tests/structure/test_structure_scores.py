@@ -9,8 +9,7 @@ from scipy.special import multigammaln
 from suffice import Dag, DataError, score_structure
 from suffice.conjugate.dirichlet import log_evidence
 from suffice.data.frames import as_table
-from suffice.data.variables import variable_types
-from suffice.structure.observations import Observations
+from suffice.structure.observations import Observations, variable_types
 from suffice.structure.scores import Score, Scorer, set_of
 
 SCORES = ["bayes", "bdeu", "bic"]
@@ -85,7 +84,7 @@ def test_scoring_all_candidates_at_once_agrees_with_one_at_a_time(score, rows):
     sizes = [1, 2, 3, 5, 40, 64, 90, 2]
     columns = {f"d{i}": chance.integers(n, size=rows).astype(str) for i, n in enumerate(sizes)}
     table = as_table(pl.DataFrame(columns | {f"x{i}": chance.random(rows) for i in range(14)}))
-    data = Observations.of(table, variable_types(table, table.names).types)
+    data = Observations.of(table, variable_types(table, table.names)[0])
     for child, parents in [(1, []), (2, [1, 7]), (3, [4, 5, 6]), (9, [2, 8]), (8, [5, 6, 10])]:
         gains = Scorer(data, Score.named(score)).gains(child, set_of(parents))
         plain = Scorer(data, Score.named(score))

@@ -106,7 +106,7 @@ class Choice:
 
     def confirm(self, model: Any) -> None:
         """A sorted file can start like classes and go on like a quantity."""
-        classes: Any = getattr(model.held.statistics, "labels", ())
+        classes: Any = getattr(model.summary.statistics, "labels", ())
         numbered = len(classes) > _MOST_NUMBERED_CLASSES and not isinstance(classes[0], str)
         if numbered and self.model is None:
             raise DataError(
@@ -135,10 +135,11 @@ class Choice:
         from suffice.models.regression.model import Regression
         from suffice.models.regression.settings import RegressionSettings
 
-        if self.kind or self.no_calibrate:
-            raise click.UsageError("--kind and --no-calibrate need --model naive-bayes.")
+        if self.no_calibrate:
+            raise click.UsageError("--no-calibrate needs --model naive-bayes.")
         prior = self.prior if self.prior in ("auto", "flat", "ard") else read_priors(self.prior)
-        return Regression(RegressionSettings(prior, self.noise_variance, not self.no_intercept))
+        intercept, kinds = not self.no_intercept, self.kinds or None
+        return Regression(RegressionSettings(prior, self.noise_variance, intercept, kinds))
 
     def _classifier(self) -> Supervised[Any]:
         from suffice.models.naive_bayes.model import Classifier

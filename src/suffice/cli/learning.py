@@ -90,18 +90,24 @@ def update(
 ) -> None:
     """Add rows to a saved model, or forget them."""
     from suffice.data.source import Source
-    from suffice.formats.files import read_model
     from suffice.models.supervised import Supervised
 
     if not data and (decay is None or forget):
         raise click.UsageError("Name the DATA to add or forget, or give --decay.")
     with locked(output or path), progress_bar() as progress:
-        model = read_model(path)
+        model = _read_learner(path)
         source = Source(
             list(data), None, weights, reading=reading, progress=progress, scheduler=scheduler
         )
-        change = _changed if isinstance(model, Supervised) else _changed_network
-        _save(change(model, source if data else None, target, forget, decay), output or path)
+        changed = model if decay is None else model.decayed(decay)
+        if data:
+            source = changed.labelled(source, target) if isinstance(changed, Supervised) else source
+            changed = changed.forgotten(source) if forget else changed.learned(source)
+        if changed.stored is None:
+            raise DataError(
+                "These are all the rows that the model holds. To drop it, delete its file."
+            )
+        _save(changed.noted(since=model), output or path)
 
 
 @click.command()
@@ -109,38 +115,21 @@ def update(
 @_output_option
 def merge(paths: tuple[str, ...], output: str) -> None:
     """Combine models into the model of all their rows."""
-    from suffice.formats.files import read_model
-
     if len(set(map(os.path.realpath, paths))) < len(paths):
         note("A model is named more than once, so its rows count more than once.")
     with locked(output):
-        models = [read_model(path) for path in paths]
-        if len(set(map(type, models))) > 1 or not hasattr(models[0], "__add__"):
-            raise DataError("Only fitted models of one kind can be merged.")
-        merged = reduce(add, models)
-        _save(merged.noted(since=models[0]) if hasattr(merged, "noted") else merged, output)
+        models = list(map(_read_learner, paths))
+        _save(reduce(add, models).noted(since=models[0]), output)
 
 
-def _changed(model: Any, source: Any, target: str | None, forget: bool, decay: float | None) -> Any:
-    before = model
-    model = model if decay is None else model.decayed(decay)
-    if source is not None:
-        source = model.labelled(source, target)
-        model = model.forgotten(source) if forget else model.learned(source)
-    if model.summary is None:
-        raise DataError("These are all the rows that the model holds. To drop it, delete its file.")
-    return model.noted(since=before)
+def _read_learner(path: str) -> Any:
+    from suffice.formats.files import read_model
+    from suffice.models.base import Model
+    from suffice.models.mutable import unwrapped
 
-
-def _changed_network(
-    network: Any, source: Any, _: str | None, forget: bool, decay: float | None
-) -> Any:
-    if not hasattr(network, "partial_fit"):
-        raise DataError("A factor graph does not learn from rows.")
-    network = network if decay is None else network.decay(decay)
-    if source is not None:
-        network = network.forget(source) if forget else network.partial_fit(source)
-    return network
+    if not isinstance(model := unwrapped(read_model(path)), Model):
+        raise DataError(f"{path} holds a factor graph, which does not learn from rows.")
+    return model
 
 
 def _save(model: Any, path: str) -> None:

@@ -42,11 +42,16 @@ class LinearProblem:
     noise: float | None
     least_rss: float
     """The rounding error of the target's scatter. No fit counts as better than this."""
+    tolerance: float
+    """A direction of the inputs that is fainter than this share is taken to be rounding."""
+
+    def ridge(self, responses: Floats) -> Ridge:
+        return Ridge.of(self.inputs * self.precision, responses, self.tolerance)
 
 
 def flat_posterior(problem: LinearProblem) -> Coefficients:
     """Least squares; of collinear columns, the solution with the least scaled length."""
-    ridge = Ridge.of(problem.inputs * problem.precision, problem.target[:, None])
+    ridge = problem.ridge(problem.target[:, None])
     rank = len(ridge.singular_values)
     dof = problem.dof - rank
     if dof < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.precision)):
@@ -76,7 +81,7 @@ def too_few_rows(columns: int) -> DataError:
 
 def learned_posterior(problem: LinearProblem) -> Coefficients:
     """Every coefficient learned: given the ratio, the noise integrates out exactly."""
-    ridge = Ridge.of(problem.inputs * problem.precision, problem.target[:, None])
+    ridge = problem.ridge(problem.target[:, None])
     squares = np.square(ridge.projected[:, 0])
     floor = max(np.square(ridge.residual).sum(), problem.least_rss)
     count, halves = max(1, np.count_nonzero(problem.precision)), np.full(len(squares), 0.5)
@@ -95,9 +100,9 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
         noise, dof = np.full(len(ratios), problem.noise), math.inf
     basis = problem.precision[:, None] * ridge.directions
     shares = ratios[:, None] * unfitted
-    log_evidence = float(log_sum(log_masses))
+    weights, log_evidence = _normalised(log_masses)
     return Coefficients(
-        weights=np.exp(log_masses - log_evidence),
+        weights=weights,
         means=(shares * (ridge.singular_values * ridge.projected[:, 0])) @ basis.T,
         noise=noise,
         dof=dof,
@@ -113,7 +118,7 @@ def stated_posterior(problem: LinearProblem, stated: Stated) -> Coefficients:
     inputs = problem.inputs[:, stated.columns]
     responses = np.column_stack([inputs @ stated.root, problem.target - inputs @ stated.mean])
     count = np.count_nonzero(problem.precision)
-    ridge = Ridge.of(problem.inputs * problem.precision, responses)
+    ridge = problem.ridge(responses)
 
     def at(log_odds: Floats) -> list[_Slice]:
         return [_Slice.of(problem, ridge, ratio) for ratio in np.exp(log_odds) / max(1, count)]
@@ -183,9 +188,9 @@ def _assembled(
 ) -> Coefficients:
     learned = problem.precision[:, None] * ridge.directions
     rank, size = len(ridge.singular_values), len(stated.columns)
-    log_evidence = float(log_sum(log_masses))
+    slice_weights, log_evidence = _normalised(log_masses)
     bases, means, spectra, weights = [learned], [], [], []
-    for at, (part, log_mass) in enumerate(zip(slices, log_masses, strict=True)):
+    for at, (part, share) in enumerate(zip(slices, slice_weights, strict=True)):
         shares = part.ratio * ridge.unfitted(np.array([part.ratio]))[0]
         response = learned @ ((shares * ridge.singular_values)[:, None] * ridge.projected)
         # When a stated coefficient moves, the learned ones move to make up for it.
@@ -197,7 +202,7 @@ def _assembled(
         spectrum[:, :rank] = np.outer(part.noise, shares)
         spectrum[:, rank + size * at : rank + size * (at + 1)] = part.variances
         spectra.append(spectrum)
-        weights.append(np.exp(part.log_masses - log_sum(part.log_masses) + log_mass - log_evidence))
+        weights.append(_normalised(part.log_masses)[0] * share)
     prior_variances = np.concatenate([part.ratio * part.noise for part in slices])
     return Coefficients(
         weights=np.concatenate(weights),
@@ -211,9 +216,16 @@ def _assembled(
     )
 
 
+def _normalised(log_masses: Floats) -> tuple[Floats, float]:
+    """Their shares, and the log of their sum."""
+    top = log_masses.max()
+    total = (masses := np.exp(log_masses - top)).sum()
+    return masses / total, float(top) + math.log(total)
+
+
 def _log_prior(log_odds: Floats) -> Floats:
     """The explained share of variance is Beta(½, ½). A uniform one doubts a close fit too much."""
-    return log_odds / 2 - np.logaddexp(0, log_odds) - math.log(math.pi)
+    return -np.log(2 * math.pi * np.cosh(log_odds / 2))
 
 
 def _log_marginal(problem: LinearProblem, rss: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The trapezoid rule in one dimension, on a grid that zooms in on the mass."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +17,7 @@ def grid(
 
     On a smooth density the rule converges exponentially (Trefethen and Weideman, 2014).
     """
-    steps = np.arange(nodes)
+    steps = np.arange(float(nodes))
     negligible = 8 + nodes / 4  # Nats below the peak. More nodes can afford longer tails.
     for _ in range(_MOST_ZOOMS):
         step = (high - low) / (nodes - 1)
@@ -27,7 +28,7 @@ def grid(
         if last - first > 0.6 * nodes:
             break
         low, high = points[first], points[last]
-    return points[first : last + 1], heights[first : last + 1] + np.log(step)
+    return points[first : last + 1], heights[first : last + 1] + math.log(step)
 
 
 def log_sum(logs: Floats) -> Floats:

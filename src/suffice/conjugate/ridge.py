@@ -7,8 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.arrays import Floats
+from suffice.errors import DataError
+from suffice.statistics.moments import Moments
 
 RANK_TOLERANCE = 1e-13
+DOWNDATED_TOLERANCE = 1e-5
+"""Forgetting subtracts squares, so it blurs directions that are fainter than this share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +29,15 @@ class Ridge:
     """The part of the responses that no coefficients can fit: (rows, responses)."""
 
     @classmethod
-    def of(cls, inputs: Floats, responses: Floats) -> Ridge:
+    def of(cls, inputs: Floats, responses: Floats, tolerance: float = RANK_TOLERANCE) -> Ridge:
         rows, columns = inputs.shape
         if 64 < rows < columns:
             axes, singular_values, directions = _wide_decomposition(inputs)
         else:
             axes, singular_values, transposed = np.linalg.svd(inputs, full_matrices=False)
             directions = transposed.T
-        if len(singular_values) and singular_values[-1] <= RANK_TOLERANCE * singular_values[0]:
-            real = singular_values > RANK_TOLERANCE * singular_values[0]
+        if len(singular_values) and singular_values[-1] <= tolerance * singular_values[0]:
+            real = singular_values > tolerance * singular_values[0]
             axes, directions = axes[:, real], directions[:, real]
             singular_values = singular_values[real]
         projected = axes.T @ responses
@@ -41,7 +45,28 @@ class Ridge:
 
     def unfitted(self, ratios: Floats) -> Floats:
         """(ratios, rank): the share of each direction that is left to the residual."""
-        return 1 / (1 + ratios[:, None] * np.square(self.singular_values))
+        return np.reciprocal(ratios[:, None] * np.square(self.singular_values) + 1)
+
+
+def rank_tolerance(moments: Moments) -> float:
+    return DOWNDATED_TOLERANCE if moments.peak.any() else RANK_TOLERANCE
+
+
+def require_forgettable(moments: Moments, flat: bool) -> None:
+    """Refuse if the fit of the last column rests on a direction that forgetting would blur."""
+    if moments.peak.any() or len(moments.labels) < 3:
+        return
+    lengths = np.sqrt(moments.scatter[:-1])
+    inputs = moments.root[:, :-1] / np.where(lengths > 0, lengths, 1)
+    ridge = Ridge.of(inputs, moments.root[:, -1:])
+    faint = ridge.singular_values < DOWNDATED_TOLERANCE * ridge.singular_values.max(initial=0)
+    # Shrinkage keeps such a direction only if it explains far more than chance.
+    explained, rest = np.square(ridge.projected[faint]).sum(), np.square(ridge.residual).sum()
+    if faint.any() and (flat or explained * moments.weight > 25 * rest):
+        raise DataError(
+            "Forgetting would leave too few correct digits: the fit rests on differences between "
+            "columns that are nearly collinear. Fit the remaining rows afresh instead."
+        )
 
 
 def relevances(inputs: Floats, target: Floats, dof: float, noise: float | None) -> Floats:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.data.table import MOST_BATCH_ROWS, Table
+from suffice.data.frames import stacked
+from suffice.data.table import MOST_BATCH_ROWS, ColumnTable, Names, Table
 
 
 class Batch(NamedTuple):
@@ -18,6 +19,15 @@ class Batch(NamedTuple):
     weights: Floats | None = None
     kept: Table | None = None
     """Columns that are only passed through to the output."""
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.table)) if self.weights is None else self.weights
+
+    def weighted(self) -> Batch:
+        """Without the rows of weight zero."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
 
     def take(self, rows: slice | Integers) -> Batch:
         table, target, weights, kept = self
@@ -29,11 +39,26 @@ class Batch(NamedTuple):
         )
 
 
+def joined(batches: Sequence[Batch], names: Names) -> Batch:
+    """These columns of batches that all have a target. A column that one lacks is blank there."""
+
+    def columns(table: Table) -> Table:
+        blank = np.full(len(table), np.nan)
+        found = {name: table.column(name) if name in table.names else blank for name in names}
+        return ColumnTable(found, table.named, table.origin)
+
+    targets = [
+        one.target.select({"y": one.target.names[0]}) for one in batches if one.target is not None
+    ]
+    weights = np.concatenate([batch.row_weights() for batch in batches])
+    return Batch(stacked([columns(batch.table) for batch in batches]), stacked(targets), weights)
+
+
 def is_one_batch(data: Any) -> bool:
     """Whether the data is small and in memory, and so may skip the machinery of a stream."""
     if type(data) is np.ndarray:
         return data.size <= MOST_BATCH_ROWS
-    return not hasattr(data, "compute") and getattr(data, "shape", (65,))[:1] <= (64,)
+    return not hasattr(type(data), "compute") and getattr(data, "shape", (65,))[:1] <= (64,)
 
 
 def cut(piece: Batch, cells: int) -> Iterator[Batch]:

@@ -98,7 +98,11 @@ class Levels:
         """(rows,) codes, or `BLANK`, or `UNSEEN`. Notes call the column `heading`, if given."""
         if len(column) == 1 and (known := self._codes.get(cells_of(column)[0])) is not None:
             return np.array([known])
-        rows, found = categorize(column, self._textual)
+        return self.recode(categorize(column, self._textual), heading)
+
+    def recode(self, categories: Categories, heading: str | None = None) -> Integers:
+        """`encode`, for a column that has been categorized already."""
+        rows, found = categories
         codes = [self._codes.get(level, UNSEEN) for level in found]
         if UNSEEN in codes and isinstance(found[0], str):
             codes = list(map(self.code, found))

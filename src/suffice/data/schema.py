@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -12,11 +12,18 @@ from suffice.data.names import folded, match_names
 from suffice.data.table import MatrixTable, Names, Table
 from suffice.errors import DataError, listed
 
-ColumnType = Holds | Literal["text", "ignored"]
+ColumnType = Holds | Literal["code", "text", "withheld", "ignored"]
+"""Codes are numbers that are kept as labels. Of strings that are withheld only a profile is kept,
+and a table may lack them. An ignored column is not read at all."""
+
 NUMERIC: tuple[ColumnType, ...] = ("boolean", "number", "date")
 
-# As rows arrive a column's type can move right within one line, and never back.
-_WIDENINGS = (("blank", "boolean", "number"), ("blank", "date"), ("blank", "category", "text"))
+# Where two sets of rows differ on a column's type within one line, the later type holds.
+_WIDENINGS = (
+    ("blank", "boolean", "code", "number"),
+    ("blank", "date"),
+    ("blank", "category", "text", "withheld"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,11 @@ class Schema:
     blanks: tuple[str, ...] = ()
     """What the user said stands for a blank in files, such as -999."""
 
+    distinct_types: frozenset[ColumnType] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distinct_types", frozenset(self.types))
+
     @classmethod
     def of(cls, table: Table, target: str | None = None, blanks: tuple[str, ...] = ()) -> Schema:
         return cls(table.names, table.types(), table.named, target, table.is_sparse, blanks)
@@ -38,24 +50,24 @@ class Schema:
     def type_of(self) -> dict[str, ColumnType]:
         return dict(zip(self.names, self.types, strict=True))
 
-    @cached_property
-    def distinct_types(self) -> frozenset[ColumnType]:
-        return frozenset(self.types)
-
     def columns(self, *types: ColumnType) -> Names:
         """The names of the columns of these types."""
-        if self.distinct_types.issubset(types):
-            return self.names
         if self.distinct_types.isdisjoint(types):
             return ()
+        if self.distinct_types.issubset(types):
+            return self.names
         return tuple(name for name, held in self.type_of.items() if held in types)
 
     @cached_property
     def used(self) -> Names:
-        return self.columns(*self.distinct_types - {"ignored"})
+        return self.columns(*self.distinct_types - {"ignored", "withheld"})
+
+    @cached_property
+    def read(self) -> Names:
+        return self.used + self.columns("withheld")
 
     def wants(self, name: str) -> bool:
-        """Whether a column of this name could be one that is used."""
+        """Whether a column of this name could be one that is read."""
         return (
             not self.named
             or self.type_of.get(name, "ignored") != "ignored"
@@ -64,10 +76,10 @@ class Schema:
 
     @cached_property
     def _spellings(self) -> frozenset[str]:
-        return frozenset(map(folded, self.used))
+        return frozenset(map(folded, self.read))
 
     def retyped(self, types: Mapping[str, ColumnType]) -> Schema:
-        if not types:
+        if not types or all(self.type_of[name] == new for name, new in types.items()):
             return self
         return replace(self, types=tuple({**self.type_of, **types}.values()))
 
@@ -80,9 +92,13 @@ class Schema:
         return self.retyped({n: _wider(n, self.type_of[n], held[n]) for n in open_ended})
 
     def __add__(self, other: Schema) -> Schema:
+        if other is self:
+            return self
+        if None not in (self.target, other.target) and self.target != other.target:
+            raise DataError(f"One model predicts {self.target!r} and the other {other.target!r}.")
         if new_blanks := tuple(blank for blank in other.blanks if blank not in self.blanks):
             return replace(self, blanks=self.blanks + new_blanks) + other
-        if other is self or (self.names, self.types) == (other.names, other.types):
+        if (self.names, self.types) == (other.names, other.types):
             return self
         if differing := set(self.names) ^ set(other.names):
             raise DataError(f"Only one of the two models has {listed(sorted(differing))}.")
@@ -101,7 +117,7 @@ class Schema:
             return table
         if not (self.named and table.named):
             return self._match_positions(table)
-        found = match_names(self.used, table.names)
+        found = match_names(self.read, table.names)
         if missing := [name for name in self.used if name not in found]:
             raise DataError(
                 f"The model needs the column{'s' * (len(missing) > 1)} {listed(missing)}, which "

@@ -21,7 +21,8 @@ from suffice.data.schema import Schema
 from suffice.data.table import MOST_BATCH_ROWS, ColumnTable, Origin, Table
 from suffice.errors import DataError, unknown
 
-_OPENING_ROWS = 20_000
+_HEAVIEST_ROW = 1e12
+_READ_AS = {"code": "number", "text": "category", "withheld": "category"}
 _PLAIN_READING = ReadOptions()
 
 
@@ -58,25 +59,14 @@ class Source:
 
     @property
     def is_partitioned(self) -> bool:
-        return self.scheduler is not None or hasattr(self.data, "to_delayed")
+        return self.scheduler is not None or hasattr(type(self.data), "to_delayed")
 
     def head(self) -> Batch:
         """The first batch. It is not read again when the batches follow."""
-        return next(cut(self._open(0)[0], self.batch_cells))
-
-    def opening(self) -> list[Batch]:
-        """Enough of the first rows to judge a column by, even if the first file is short."""
-        pieces = self._open(_OPENING_ROWS)
-        return [piece.take(slice(_OPENING_ROWS)) for piece in pieces]
-
-    def _open(self, rows: int) -> list[Batch]:
         if not self._opened:
             rest = self._pieces()
             self._opened.extend([[next(rest)], rest])
-        pieces, rest = self._opened
-        while sum(len(piece.table) for piece in pieces) < rows and (piece := next(rest, None)):
-            pieces.append(piece)
-        return pieces
+        return next(cut(self._opened[0][0], self.batch_cells))
 
     def batches(self) -> Iterator[Batch]:
         """At least one batch, which is empty only if the data is."""
@@ -85,6 +75,12 @@ class Source:
         for piece in pieces:
             for batch in cut(piece, self.batch_cells):
                 yield batch._replace(table=self.schema.match(batch.table)) if self.schema else batch
+
+    def under(self, schema: Schema, batch_cells: int | None = None) -> Source:
+        """With its batches matched to a schema. It is `replace`, in a third of the time."""
+        source, cells = object.__new__(Source), batch_cells or self.batch_cells
+        vars(source).update(vars(self), schema=schema, batch_cells=cells)
+        return source
 
     def with_blanks(self, spellings: tuple[str, ...]) -> Source:
         """Also taking these for blanks in files, as a model's training rows did."""
@@ -109,9 +105,9 @@ class Source:
         types: dict[str, Any] = dict.fromkeys(self.textual, "category")
         wanted = None
         if self.schema and self.schema.named:
-            wanted = [*self.schema.used, *self._named_columns(), *self.keep]
-            known = {name: self.schema.type_of[name] for name in self.schema.used}
-            types |= {n: "category" if t == "text" else t for n, t in known.items() if t != "blank"}
+            wanted = [*self.schema.read, *self._named_columns(), *self.keep]
+            known = {name: self.schema.type_of[name] for name in self.schema.read}
+            types |= {n: _READ_AS.get(t, t) for n, t in known.items() if t != "blank"}
         real = {name: BLANKS.intersection(own) for name, own in (self.levels or {}).items()}
         real |= {name: BLANKS - {""} for name in self.keep if name not in types}
         types = dict.fromkeys(self.keep, "category") | types
@@ -146,7 +142,7 @@ class Source:
         elif is_from("polars", "LazyFrame", self.data):
             frames = self.data.collect_batches(chunk_size=4 * MOST_BATCH_ROWS)
             yield from self._numbered(chain(frames, [self.data.clear().collect()]))
-        elif hasattr(self.data, "to_delayed"):
+        elif hasattr(type(self.data), "to_delayed"):
             yield from self._numbered(part.compute() for part in self.data.to_delayed())
         else:
             yield as_table(self.data, self._wants)
@@ -221,11 +217,11 @@ def _values(values: Any, name: str) -> Column:
 
 def _checked_weights(column: Column, origin: Origin) -> Floats:
     weights = as_numbers(column).astype(np.float64)
-    if not (usable := np.isfinite(weights) & (weights >= 0)).all():
+    if not (usable := (weights >= 0) & (weights <= _HEAVIEST_ROW)).all():
         row = int(usable.argmin())
         [weight] = cells_of(column[row : row + 1])
         raise DataError(
-            f"The weight of {origin.describe(row)} is {weight!r}, but weights must be finite "
-            "numbers and not negative."
+            f"The weight of {origin.describe(row)} is {weight!r}, but weights must be numbers, "
+            f"not negative and at most {_HEAVIEST_ROW:g}. A weight counts rows."
         )
     return weights

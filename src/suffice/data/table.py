@@ -171,6 +171,13 @@ class ColumnTable(Table):
 
     def __init__(self, columns: dict[str, Column], named: bool, origin: Origin) -> None:
         self._columns, self.names, self.named, self.origin = columns, tuple(columns), named, origin
+        self._categories: dict[tuple[str, bool], Categories] = {}
+
+    def categories(self, name: str, textual: bool = False) -> Categories:
+        """Kept, since a column is first profiled and then counted."""
+        if (name, textual) not in self._categories:
+            self._categories[name, textual] = super().categories(name, textual)
+        return self._categories[name, textual]
 
     def types(self) -> tuple[Holds, ...]:
         return tuple(map(holds, self._columns.values()))

@@ -14,8 +14,10 @@ import numpy as np
 
 from suffice.arrays import Array, Integers
 from suffice.compute.kernel import kernel
-from suffice.data.strings import UNSPACED
 from suffice.data.table import Sparse
+
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+"""Scripts written without spaces: Thai, Lao, Burmese, Khmer, kana and Chinese characters."""
 
 _GAP, _LETTER, _UNSPACED, _SYMBOL, _CONTINUES = range(5)
 _CODE_POINTS = 0x20000  # Later planes hold rare Chinese characters and little else.

@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable
-from dataclasses import fields
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -21,13 +20,14 @@ from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError
 from suffice.models.description import describe
+from suffice.models.mutable import Mutable
 from suffice.models.supervised import Supervised
 
-Model = TypeVar("Model", bound=Supervised[Any])
+Fitted = TypeVar("Fitted", bound=Supervised[Any])
 
 
-class Estimator(BaseEstimator, Generic[Model]):
-    """Holds an immutable model and swaps it, so a call that raises changes nothing.
+class Estimator(BaseEstimator, Mutable[Fitted]):
+    """A model that predicts one column, in scikit-learn's conventions.
 
     `X` is an array, a sparse matrix, a dataframe of any library, or a path or glob. `y` and
     `sample_weight` are values, or the names of columns of `X`.
@@ -38,36 +38,16 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start from the prior. Weight 2 is the row twice; weight 0 is no row."""
-        model = self.unfitted_model().learned(self._source(X, y, sample_weight))
-        return self._holding(model.noted())
+        source = self._source(X, y, sample_weight)
+        return self._change(lambda: self.unfitted_model().learned(source).noted())
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. New classes, levels and words are welcome."""
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
-        model = self._current().learned(self._source(X, y, sample_weight))
-        return self._holding(model.noted(since=self.model_))
+        return self._learn(self._source(X, y, sample_weight))
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Become the model that never saw these rows, or refuse if too few digits would remain."""
-        return self._holding(self._current().forgotten(self._source(X, y, sample_weight)))
-
-    def decay(self, factor: float) -> Self:
-        """Multiply the weight of every row so far by `factor`."""
-        return self._holding(self._current().decayed(factor))
-
-    def __add__(self, other: Self) -> Self:
-        """A new model of both sets of rows. The prior counts once."""
-        if not isinstance(other, Estimator):
-            return NotImplemented
-        one, two = (
-            e._current() if e.__sklearn_is_fitted__() else e.unfitted_model() for e in (self, other)
-        )
-        return copy.copy(self)._holding((one + two).noted(since=one))
-
-    def __radd__(self, zero: int) -> Self:
-        """Lets `sum` merge a list of models."""
-        return copy.copy(self) if isinstance(zero, int) and zero == 0 else NotImplemented
+        """Become the model that never saw these rows, or refuse if that cannot be worked out."""
+        return self._forget(self._source(X, y, sample_weight))
 
     def _target_values(self, X: Any, y: Any) -> Any:
         """For scikit-learn's metrics, which know nothing of a target given by name."""
@@ -77,12 +57,12 @@ class Estimator(BaseEstimator, Generic[Model]):
         return [cell for one in targets if one for cell in cells_of(one.column(one.names[0]))]
 
     @classmethod
-    def from_model(cls, model: Model) -> Self:
+    def from_model(cls, model: Fitted) -> Self:
         """The estimator around a model from `suffice.models`."""
         return cls(**copy.deepcopy(vars(model.settings)))._holding(model)
 
     @property
-    def model_(self) -> Model:
+    def model_(self) -> Fitted:
         """The immutable model underneath."""
         try:
             return self._model
@@ -91,11 +71,11 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.model_.held.schema.names)
+        return len(self.model_.summary.schema.names)
 
     @property
     def feature_names_in_(self) -> Array:
-        schema = self.model_.held.schema
+        schema = self.model_.summary.schema
         if not schema.named:
             raise AttributeError("The model was fitted on columns without names.")
         return np.array(schema.names, dtype=object)
@@ -103,7 +83,7 @@ class Estimator(BaseEstimator, Generic[Model]):
     @property
     def notes_(self) -> list[str]:
         """What was skipped or left out, and why."""
-        skipped = self.model_.held.skipped
+        skipped = self.model_.summary.skipped
         counted = [f"Rows skipped because the target is blank: {skipped:,}."] if skipped else []
         return counted + self.model_.notes()
 
@@ -135,23 +115,29 @@ class Estimator(BaseEstimator, Generic[Model]):
         answers = list(self.model_.mapped(Source(X, y), answer))
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
-    def _holding(self, model: Model) -> Self:
-        if model.summary is None:
+    def _holding(self, model: Fitted) -> Self:
+        if model.stored is None:
             vars(self).pop("_model", None)
         else:
             self._model = model
         return self
 
-    def unfitted_model(self) -> Model:
+    def unfitted_model(self) -> Fitted:
         """The model that these parameters describe, before any rows."""
-        names = (field.name for field in fields(self._settings_type))
-        return self._model_type(self._settings_type(*(getattr(self, name) for name in names)))
+        return self._model_type(self._settings())
 
-    def _current(self) -> Model:
+    def _settings(self) -> Any:
+        kind = self._settings_type
+        return kind(*[getattr(self, name) for name in kind.__match_args__])
+
+    def _current(self) -> Fitted:
         """The fitted model, provided that the parameters are still those it was fitted with."""
-        if self.unfitted_model().settings != self.model_.settings:
+        if self._settings() != self.model_.settings:
             raise DataError("The parameters have changed since the model was fitted. Fit it anew.")
         return self.model_
+
+    def _so_far(self) -> Fitted:
+        return self._current() if self.__sklearn_is_fitted__() else self.unfitted_model()
 
     def _source(self, X: Any, y: Any, sample_weight: Any) -> Source:
         if y is None:

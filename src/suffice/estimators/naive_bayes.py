@@ -29,7 +29,8 @@ class NaiveBayes(ClassifierMixin, Estimator[Classifier]):
     ----------
     columns
         One kind for all columns, or `{name: kind}`; what is not named is inferred. The kinds are
-        gaussian, binned, categorical, bernoulli, poisson, counts, complement, text and ignore.
+        gaussian, binned, categorical, bernoulli, poisson, counts, complement, text and ignore;
+        and number, which keeps a column and infers its kind.
     prior
         "auto" integrates the parameters out under conjugate priors that do not depend on units.
         A number is that pseudo-count. None is the textbook: frequencies, mean and sample variance.
@@ -117,9 +118,10 @@ class NaiveBayes(ClassifierMixin, Estimator[Classifier]):
         `learned` says whether the model holds these rows, which are then scored leave-one-out.
         By default it is judged by whether the statistics could contain them.
         """
-        model = self._current().recalibrated(self._source(X, y, sample_weight), learned)
+        source = self._source(X, y, sample_weight)
+        self._change(lambda: self._current().recalibrated(source, learned))
         self.calibrate = True
-        return self._holding(model)
+        return self
 
     def to_network(self) -> BayesianNetwork:
         """The uncalibrated classifier as a network: the class, with an arrow to each column."""

@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 
 from suffice.arrays import Floats, Seed
 from suffice.data.batches import Batch
+from suffice.data.roles import Kinds
 from suffice.data.source import Source
 from suffice.errors import unknown
 from suffice.estimators.base import Estimator
@@ -33,16 +34,23 @@ class BayesianLinearRegression(RegressorMixin, Estimator[Regression]):
         The variance of the noise if it is known; None integrates it out.
     fit_intercept
         Whether there is an intercept. Its prior is flat unless one is named "intercept".
+    columns
+        `{name: kind}`, of linear (or number), categorical and ignore. The rest are inferred.
     """
 
     _model_type, _settings_type = Regression, RegressionSettings
 
     def __init__(
-        self, prior: Prior = "auto", noise_variance: float | None = None, fit_intercept: bool = True
+        self,
+        prior: Prior = "auto",
+        noise_variance: float | None = None,
+        fit_intercept: bool = True,
+        columns: Kinds = None,
     ) -> None:
         self.prior = prior
         self.noise_variance = noise_variance
         self.fit_intercept = fit_intercept
+        self.columns = columns
 
     @property
     def terms_(self) -> list[str]:

@@ -14,12 +14,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     `.suffice` holds any model. Networks also go to `.bif`, `.net`, `.xdsl`, `.xmlbif`, `.uai`
     and `.dot`, each of which may be followed by `.gz`.
     """
-    write_model(unwrapped(model), path)
-
-
-def unwrapped(model: Any) -> Any:
-    """The immutable model of an estimator. Anything else is returned as it is."""
-    return model.model_ if hasattr(type(model), "model_") else model
+    write_model(model, path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -42,7 +42,7 @@ class ClassScorer:
             raise unknown("class", spelled(stranger), map(spelled, self.classes))
         known = model.posterior.classes
         predicted = relabelled(model.posterior.probabilities(batch.table), known, self.classes)
-        sizes = model.held.statistics.classes.over(self.classes)
+        sizes = model.summary.statistics.classes.over(self.classes)
         base_rates = np.broadcast_to(sizes / sizes.sum(), predicted.shape)
         count = len(self.classes)
         confusion = np.bincount(truth * count + predicted.argmax(axis=1), weights, count**2)

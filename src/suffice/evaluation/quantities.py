@@ -25,7 +25,7 @@ class QuantityScorer:
     def sums(self, model: Regression, batch: Batch, weights: Floats) -> ScoreSums:
         assert batch.target is not None
         truth = target_values(batch.target)[:, 0]
-        seen = model.held.statistics.pooled.over((TARGET,))
+        seen = model.summary.statistics.pooled.over((TARGET,))
         ones = np.ones((len(truth), 1))
         spread = max(seen.scatter[0] / seen.weight, 1e-300)
         baseline = StudentMixture(np.ones(1), seen.mean * ones, spread * ones, np.inf)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
@@ -35,16 +35,15 @@ def cross_validate(
         raise DataError(f"There must be between 2 and 100 folds, not {folds}.")
     prior = model.emptied()
     source = prior.planned(source)
-    by_fold = summarise(source, partial(_fold_summaries, prior.summariser(source), folds))
-    summaries = list(by_fold.values())
-    whole = prior.absorbed(reduce(add, summaries))
+    summaries = prior.summaries(source, partial(_split, folds=folds))
+    total = reduce(add, summaries)
+    whole = prior.absorbed(total)
+    # Every fold gives its columns the roles that they have in the whole table.
+    rests = (reduce(add, summaries[:fold] + summaries[fold + 1 :]) for fold in range(folds))
     if sum(summary.rows > 0 for summary in summaries) < folds:
         raise DataError(f"There are too few rows to make {folds} folds.")
     with warnings.catch_warnings(action="ignore", category=Note):
-        models = [
-            prior.absorbed(reduce(add, summaries[:fold] + summaries[fold + 1 :]))
-            for fold in range(folds)
-        ]
+        models = [prior.absorbed(replace(rest, profile=total.profile)) for rest in rests]
     evaluation = _scored(models, whole, source, level, costs)
     return replace(evaluation, notes=evaluation.notes + whole.notes())
 
@@ -53,7 +52,7 @@ def score(
     model: Supervised[Any], source: Source, level: float = 0.9, costs: Costs | None = None
 ) -> Evaluation:
     """Score a fitted model on the rows of `source`."""
-    source = model.matched(source)
+    source = model.asked(source)
     return _scored([model], model, source, level, costs)
 
 
@@ -70,10 +69,6 @@ def _split(batch: Batch, folds: int) -> list[Batch]:
         return [batch]
     fold = fold_of(batch.table.origin.rows, folds)  # type: ignore[arg-type]
     return [batch.take(np.flatnonzero(fold == at)) for at in range(folds)]
-
-
-def _fold_summaries(summary_of: Callable[[Batch], Any], folds: int, batch: Batch) -> ScoreSums:
-    return ScoreSums({str(at): summary_of(part) for at, part in enumerate(_split(batch, folds))})
 
 
 def _scored(
@@ -93,7 +88,7 @@ def _scored(
     sums = summarise(source, partial(_score_batch, scorer, models))
     if not sums["weight"]:
         raise DataError("There are no rows with a target to score.")
-    facts = {"target": whole.held.schema.target or "y", "rows": round(sums["weight"])}
+    facts = {"target": whole.summary.schema.target or "y", "rows": round(sums["weight"])}
     folds = len(models) if len(models) > 1 else None
     method = f"{folds}-fold cross-validation" if folds else "the given rows"
     evaluation = scorer.evaluation(f"{name}, scored on {method}", facts, sums)

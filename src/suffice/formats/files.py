@@ -6,6 +6,8 @@ from typing import Any
 
 from suffice.errors import DataError
 from suffice.formats import model_file
+from suffice.models.base import Model
+from suffice.models.mutable import unwrapped
 from suffice.models.supervised import Supervised
 
 
@@ -16,6 +18,11 @@ def read_model(path: str | os.PathLike[str]) -> Any:
 
 
 def write_model(model: Any, path: str | os.PathLike[str]) -> None:
+    model = unwrapped(model)
+    if isinstance(model, Model) and not isinstance(model, Supervised):
+        from suffice.models.networks import BayesianNetwork
+
+        model = BayesianNetwork.from_model(model)  # type: ignore[arg-type]
     check_destination(path, is_network=not isinstance(model, Supervised))
     if _is_network_file(path):
         _networks().write_network(model, path)

@@ -22,7 +22,8 @@ def describe(model: Any, level: float = 0.9) -> Description:
 def _regression(model: Regression, level: float) -> Description:
     prior = model.settings.prior
     facts = _common_facts(model) | {"prior": prior if isinstance(prior, str) else "stated"}
-    schema = model.settled.schema
+    schema = model.summary.schema
+    schema = schema.retyped(dict.fromkeys(schema.columns("code"), "category"))
     read_as = {held: list(schema.columns(held)) for held in sorted(schema.distinct_types)}
     facts |= {f"{held} columns": names for held, names in read_as.items()}
     title = "Bayesian linear regression"
@@ -40,7 +41,7 @@ def _regression(model: Regression, level: float) -> Description:
 
 def _classifier(model: Classifier) -> Description:
     posterior, kinds = model.posterior, model.conditionals.kinds
-    sizes = model.settled.statistics.classes.over(posterior.classes)
+    sizes = model.summary.statistics.classes.over(posterior.classes)
     shares = dict(zip(map(spelled, posterior.classes), (sizes / sizes.sum()).tolist(), strict=True))
     facts = _common_facts(model) | {"classes": shares, "calibrated": model.settings.calibrate}
     flat = np.concatenate([[], *posterior.weights]).round(2).tolist()
@@ -56,7 +57,7 @@ def _classifier(model: Classifier) -> Description:
 
 
 def _common_facts(model: Supervised[Any]) -> dict[str, Any]:
-    summary = model.settled
+    summary = model.summary
     rows = row_count(summary.statistics.weight)
     facts = {"target": summary.schema.target or "y", "rows": rows}
     return facts | ({"rows without a target": summary.skipped} if summary.skipped else {})

@@ -1,14 +1,20 @@
-"""What a regression or classifier keeps of its rows: a schema, and statistics under it."""
+"""What a model keeps of its rows: a schema, statistics under it, and the profile behind it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
+
+from suffice.data.batches import Batch
+from suffice.data.profiles import Profile
 from suffice.data.schema import Schema
-from suffice.errors import DataError
 from suffice.statistics.labels import Statistic
+
+_MOST_BACKLOG_CELLS = 1 << 22
+_LEAST_BATCH_CELLS = 1 << 10  # What it costs to hold a batch, however short.
 
 
 class TableStatistics(Statistic, Protocol):
@@ -16,14 +22,47 @@ class TableStatistics(Statistic, Protocol):
     def weight(self) -> float:
         """Of all rows."""
 
-    def levels(self, column: str) -> tuple[Sequence[Any], float]:
-        """The levels of a category column, and the weight of the rows that hold one."""
+    def levels(self, column: str) -> Sequence[Any]:
+        """Those of a category that have any weight, sorted."""
 
     def under(self, schema: Schema) -> Self:
-        """After columns have turned from categories into text, or have been left out."""
+        """After columns have changed their type, or have been left out."""
 
 
 Statistics = TypeVar("Statistics", bound=TableStatistics)
+
+
+class Backlog(NamedTuple):
+    """A small summary's own rows, from which it is made again if a column's role changes.
+
+    It stays in memory: it is never saved, pickled or sent between machines.
+    """
+
+    learned: tuple[Batch, ...]
+    forgotten: tuple[Batch, ...]
+    cells: int
+
+    @classmethod
+    def of(cls, batch: Batch) -> Backlog | None:
+        cells = max(_LEAST_BATCH_CELLS, len(batch.table) * (len(batch.table.names) + 16))
+        return cls((batch,), (), cells) if cells <= _MOST_BACKLOG_CELLS else None
+
+    def copied(self) -> Backlog:
+        """Safe from later changes to the user's arrays."""
+        return self._replace(learned=tuple(b.take(np.arange(len(b.table))) for b in self.learned))
+
+    def scaled(self, factor: float) -> Backlog:
+        learned, forgotten = (
+            tuple(one._replace(weights=one.row_weights() * factor) for one in batches)
+            for batches in self[:2]
+        )
+        return Backlog(learned, forgotten, self.cells)
+
+
+def _joined(one: Backlog | None, two: Backlog | None) -> Backlog | None:
+    if one is None or two is None or one.cells + two.cells > _MOST_BACKLOG_CELLS:
+        return None
+    return Backlog(one.learned + two.learned, one.forgotten + two.forgotten, one.cells + two.cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,33 +73,53 @@ class Summary(Generic[Statistics]):
     """How many rows were learned, whatever their weight or decay."""
     skipped: int = 0
     """Rows whose target was blank."""
+    profile: Profile = field(default_factory=Profile)
+    late_columns: frozenset[str] = frozenset()
+    """In use, but withheld from some rows, when they still looked like identifiers."""
+    backlog: Backlog | None = None
 
     def under(self, schema: Schema) -> Summary[Statistics]:
         if schema is self.schema:
             return self
-        return replace(self, schema=schema, statistics=self.statistics.under(schema))
+        late = self.late_columns.union(self.schema.columns("withheld")).intersection(schema.used)
+        statistics = self.statistics.under(schema)
+        return replace(self, schema=schema, statistics=statistics, late_columns=late)
 
     def __add__(self, other: Summary[Statistics]) -> Summary[Statistics]:
-        targets = self.schema.target, other.schema.target
-        if None not in targets and targets[0] != targets[1]:
-            raise DataError(f"One model predicts {targets[0]!r} and the other {targets[1]!r}.")
-        # Where only one side took a category for identifiers, the side with more rows is right.
-        larger = max(self, other, key=lambda summary: summary.rows).schema
+        """Where the types of a column differ, the one that keeps less of it holds."""
         schema = self.schema + other.schema
-        schema = schema.retyped(
-            {
-                n: larger.type_of[n]
-                for n in schema.columns("ignored")
-                if larger.type_of[n] in ("category", "text")
-            }
+        one, two = self.under(schema), other.under(schema)
+        return Summary(
+            schema,
+            one.statistics + two.statistics,
+            one.rows + two.rows,
+            one.skipped + two.skipped,
+            one.profile + two.profile,
+            one.late_columns | two.late_columns,
+            _joined(one.backlog, two.backlog),
         )
-        statistics = self.under(schema).statistics + other.under(schema).statistics
-        return Summary(schema, statistics, self.rows + other.rows, self.skipped + other.skipped)
 
     def __sub__(self, other: Summary[Statistics]) -> Summary[Statistics]:
-        statistics = self.statistics - other.statistics
-        skipped = max(0, self.skipped - other.skipped)
-        return Summary(self.schema, statistics, max(0.0, self.rows - other.rows), skipped)
+        gone = other.backlog and other.backlog.copied() if self.backlog else None
+        return replace(
+            self,
+            statistics=self.statistics - other.statistics,
+            rows=max(0.0, self.rows - other.rows),
+            skipped=max(0, self.skipped - other.skipped),
+            profile=self.profile - other.profile,
+            backlog=_joined(self.backlog, gone and Backlog((), gone.learned, gone.cells)),
+        )
 
     def scaled(self, factor: float) -> Summary[Statistics]:
-        return replace(self, statistics=self.statistics.scaled(factor))
+        backlog = self.backlog and self.backlog.scaled(factor)
+        return replace(self, statistics=self.statistics.scaled(factor), backlog=backlog)
+
+    def shareable(self) -> Summary[Statistics]:
+        """Without the rows, and without the values of any column that is not a category."""
+        labelled = set(self.schema.columns("category", "code"))
+        columns = self.profile.columns
+        columns = {n: one if n in labelled else one.sketched() for n, one in columns.items()}
+        return replace(self, profile=replace(self.profile, columns=columns), backlog=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"backlog": None}

@@ -1,61 +1,47 @@
-"""The verbs that regression and naive Bayes share. Each returns a new model."""
+"""What models that predict one column from the others share: a target, and inputs left out."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
 from suffice.arrays import Booleans
-from suffice.data.batches import Batch
-from suffice.data.levels import near_twins
+from suffice.data import roles
+from suffice.data.batches import Batch, cut, joined
+from suffice.data.profiles import Profile
 from suffice.data.schema import ColumnType, Schema
 from suffice.data.source import Source
-from suffice.data.table import Table
-from suffice.errors import DataError, listed, note
-from suffice.fitting.map_merge import map_batches, summarise
+from suffice.data.table import Names, Table
+from suffice.errors import DataError, TooLarge, listed
+from suffice.fitting.map_merge import map_batches
+from suffice.models.base import Model, Types
 from suffice.models.summary import Statistics, Summary
-from suffice.models.verdicts import LEVELS_HELD, Judge
 
 Result = TypeVar("Result")
 
+_STRINGS: tuple[ColumnType, ...] = ("category", "text", "withheld")
+_SETTLED_ROWS_A_LEVEL = 8
+
 
 @dataclass(frozen=True, eq=False)
-class Supervised(ABC, Generic[Statistics]):
-    """A model that predicts one column from the others."""
-
-    settings: Any
-    summary: Summary[Statistics] | None = None
-
+class Supervised(Model[Statistics]):
     most_levels: ClassVar[int]
     reads_text: ClassVar[bool]
-    batch_cells: ClassVar[int]
-
-    @abstractmethod
-    def statistics_of(self, batch: Batch, schema: Schema) -> Statistics:
-        """Of rows that all have a target and a positive weight."""
 
     @abstractmethod
     def blank_targets(self, target: Table) -> Booleans | None:
         """Which rows lack a target, or None if all have one."""
 
-    def declared_types(self, schema: Schema) -> dict[str, ColumnType]:
-        """The types that the settings fix, which are then never inferred."""
-        return {}
+    def declared(self, schema: Schema) -> dict[str, str]:
+        return roles.declared_kinds(self.settings.columns, schema.names)
 
-    def learned(self, source: Source) -> Self:
-        """With the rows of `source` added."""
-        source = self.planned(source)
-        return self.absorbed(summarise(source, self.summariser(source)))
-
-    def planned(self, source: Source) -> Source:
-        """The source, with the schema that all its batches are to be read under."""
-        if self.summary is not None:
-            return self.matched(replace(source, batch_cells=self.batch_cells), self.summary.schema)
+    def first_schema(self, source: Source) -> Schema:
         head = source.head()
         if not head.table.names:
             raise DataError(
@@ -63,15 +49,41 @@ class Supervised(ABC, Generic[Statistics]):
                 f"({len(head.table)}, 0)) while a minimum of 1 is required."
             )
         target = head.target.names[0] if head.target is not None and head.target.named else None
-        schema = Schema.of(head.table, target, tuple(source.reading.blank))
-        schema = schema.retyped(self.declared_types(schema))
-        if schema.columns("category"):
-            schema = self._judge(schema).of_rows(schema, source.opening())
-        return replace(source, schema=schema, batch_cells=self.batch_cells)
+        return self._as_declared(Schema.of(head.table, target, tuple(source.reading.blank)))
+
+    def open_columns(self, schema: Schema) -> Collection[str]:
+        if isinstance(self.settings.columns, str):
+            return ()
+        named = roles.named_like_identifiers(schema.columns("number")) if schema.named else ()
+        found = {*schema.columns("blank", *_STRINGS), *named}.difference(self.declared(schema))
+        return sorted(found, key=schema.names.index)
+
+    def stored_types(self, schema: Schema, profile: Profile) -> Types:
+        """Numbers are always kept. Of strings, only what their role needs."""
+        types: Types = {}
+        for name in profile.columns.keys() & schema.columns(*_STRINGS):
+            role = roles.role_of(profile, name, "category", self.reads_text)
+            usable = role == "category" or (role == "text" and self.reads_text)
+            types[name] = "withheld" if not usable else "text" if role == "text" else "category"
+        return {name: new for name, new in types.items() if new != schema.type_of[name]}
+
+    def used_types(self, schema: Schema, profile: Profile) -> Types:
+        return dict.fromkeys(self._left_out, "ignored")
+
+    def absorbed(self, new: Summary[Statistics]) -> Self:
+        if new.backlog:
+            new = replace(new, backlog=new.backlog.copied() if _may_change(new) else None)
+        return super().absorbed(new)
+
+    def usable(self, batch: Batch) -> tuple[Batch, int]:
+        assert batch.target is not None
+        if (blank := self.blank_targets(batch.target)) is None:
+            return batch.weighted(), 0
+        return batch.take(np.flatnonzero(~blank)).weighted(), int(blank.sum())
 
     def labelled(self, source: Source, target: str | None = None) -> Source:
         """The source, with its target found under `target` or else under the name it had."""
-        target = target or self.held.schema.target
+        target = target or self.summary.schema.target
         if target is None:
             raise DataError("The model does not know its target's name. Give --target COLUMN.")
         textual = (target,) if self.has_textual_target else ()
@@ -81,145 +93,88 @@ class Supervised(ABC, Generic[Statistics]):
     def has_textual_target(self) -> bool:
         return False
 
-    def summariser(self, source: Source) -> Callable[[Batch], Summary[Statistics]]:
-        """What workers run. It carries the settings but none of what was learned."""
-        assert source.schema
-        return partial(type(self)(self.settings)._summary_of, source.schema)
-
-    def absorbed(self, new: Summary[Statistics]) -> Self:
-        """With a summary of further rows added."""
-        if new.skipped:
-            note(f"Skipped {_rows(new.skipped)} where the target is blank.")
-        summary = new if self.summary is None else self.summary + new
-        if not summary.statistics.weight:
-            raise DataError(_why_empty(new))
-        return replace(self, summary=self._settled(summary, LEVELS_HELD))
-
-    def forgotten(self, source: Source) -> Self:
-        source = self.planned(source)
-        summary = self.held - summarise(source, self.summariser(source))
-        return replace(self, summary=summary) if summary.statistics.weight else self.emptied()
-
-    def emptied(self) -> Self:
-        return type(self)(self.settings)
-
-    def decayed(self, factor: float) -> Self:
-        if not 0 < factor <= 1:
-            raise DataError(f"The decay must be above 0 and at most 1, such as 0.9, not {factor}.")
-        # By this weight only the prior is left, and going on would underflow.
-        factor = min(1.0, max(factor, 1e-60 / self.held.statistics.weight))
-        return replace(self, summary=self.held.scaled(factor))
-
-    def __add__(self, other: Self) -> Self:
-        if type(other) is not type(self):
-            raise DataError("Only models of one kind can be merged.")
-        if other.settings != self.settings:
-            raise DataError(f"The models' settings differ: {self.settings} and {other.settings}.")
-        if self.summary is None or other.summary is None:
-            return other if self.summary is None else self
-        return replace(self, summary=self._settled(self.summary + other.summary, LEVELS_HELD))
-
-    @property
-    def held(self) -> Summary[Statistics]:
-        if self.summary is None:
-            raise DataError("The model holds no rows. Fit it first.")
-        return self.summary
-
-    @cached_property
-    def settled(self) -> Summary[Statistics]:
-        """The summary that answers come from and that is saved: no identifiers, no whole texts."""
-        return self._settled(self.held, 0)
-
     @cached_property
     def inputs(self) -> Schema:
         """The schema that questions are matched to, which asks for no column that is not used."""
-        schema = self.settled.schema
-        return schema.retyped(dict.fromkeys(self._idle_columns(), "ignored"))
+        schema = self.summary.schema
+        return schema.retyped(dict.fromkeys(schema.columns("blank"), "ignored"))
 
-    def _idle_columns(self) -> tuple[str, ...]:
-        return self.settled.schema.columns("blank")
-
-    def matched(self, source: Source, schema: Schema | None = None) -> Source:
-        """The source, to be read as the training rows were."""
-        schema = schema or self.inputs
-        if not source.is_files:
-            return replace(source, schema=schema)
-        return replace(source.with_blanks(schema.blanks), schema=schema, levels=self.known_levels())
-
-    def known_levels(self) -> dict[str, Sequence[Any]]:
-        categories = self.held.schema.columns("category")
-        return {name: self.held.statistics.levels(name)[0] for name in categories}
+    def asked(self, source: Source) -> Source:
+        """The source of rows to predict."""
+        return self.matched(source, self.inputs)
 
     def mapped(self, source: Source, function: Callable[[Batch], Result]) -> Iterator[Result]:
         """The function of each batch, matched to the model's columns."""
-        return map_batches(self.matched(source), function)
+        return map_batches(self.asked(source), function)
 
     def notes(self) -> list[str]:
-        """What a user should know of how the columns were read."""
-        schema = self.settled.schema
-        notes = []
-        if "ignored" in schema.distinct_types:
-            declared = self.declared_types(schema)
-            if left_out := [name for name in schema.columns("ignored") if name not in declared]:
-                notes.append(f"Left out {listed(left_out)}: most rows have a value of their own.")
-        for name, levels in self.known_levels().items():
-            if name not in schema.columns("text", "ignored") and (twins := near_twins(levels)):
-                notes.append(
-                    f"In {name!r}, {twins[0]!r} and {twins[1]!r} count as two levels. They differ "
-                    "only in letter case, spaces or accents: respell one if they are the same."
-                )
-        return notes
+        notes = roles.left_out_notes(self._left_out) if self._left_out else []
+        if late := sorted(self.summary.late_columns):
+            notes.append(
+                f"The first rows were learned without {listed(late)}, which then looked like "
+                "identifiers. To use it from the start, give it the kind 'categorical'."
+            )
+        return notes + super().notes()
 
-    def noted(self, since: Self | None = None) -> Self:
-        """This model, after raising those of its notes that an earlier one did not have."""
-        if self.summary and (notes := self.notes()):
-            known = since.notes() if since and since.summary else []
-            for message in notes:
-                if message not in known:
-                    note(message)
-        return self
+    def require_few_levels(self, name: str, count: int) -> None:
+        if count > self.most_levels:
+            raise TooLarge(
+                f"Column {name!r} has {count:,} levels or more, past the limit of "
+                f"{self.most_levels:,}. Give it the kind 'ignore', or group its levels."
+            )
 
-    def to_record(self) -> dict[str, Any]:
-        """What is saved or pickled."""
-        record = {field.name: getattr(self, field.name) for field in fields(self)}
-        return record | {"summary": self.summary and self.settled}
+    @cached_property
+    def _left_out(self) -> dict[str, roles.Role]:
+        schema, profile = self.require_rows().schema, self.require_rows().profile
+        found: dict[str, roles.Role] = dict.fromkeys(schema.columns("withheld"), "identifier")
+        for name in profile.columns:
+            if (held := schema.type_of[name]) in ("number", "withheld"):
+                found[name] = roles.role_of(profile, name, held)
+        return {name: role for name, role in found.items() if role not in ("number", "code")}
 
-    __getstate__ = to_record
+    def _as_declared(self, schema: Schema, names: Names = ()) -> Schema:
+        if (kind := self.settings.columns) is None:
+            return schema
+        numeric = isinstance(kind, str) and kind not in ("categorical", "text", "ignore")
+        if numeric and schema.distinct_types == {"number"}:
+            return schema  # Spares a look at each of what may be a million columns.
+        return schema.retyped(roles.declared_types(self.declared(schema), schema))
 
-    def usable(self, batch: Batch) -> tuple[Batch, int]:
-        """The rows that have a target and a weight, and how many lacked a target."""
-        assert batch.target is not None
-        unusable = self.blank_targets(batch.target)
-        skipped = 0 if unusable is None else int(unusable.sum())
-        if batch.weights is not None and not batch.weights.all():
-            unusable = (batch.weights == 0) | (False if unusable is None else unusable)
-        return (batch if unusable is None else batch.take(np.flatnonzero(~unusable))), skipped
+    def _sum_under(
+        self, schema: Schema, summaries: list[Summary[Statistics]]
+    ) -> Summary[Statistics]:
+        # Without the rows, words cannot be put back together into levels.
+        for summary in summaries:
+            if summary.backlog is None and summary.schema is not schema:
+                split = set(summary.schema.columns("text")).intersection(schema.columns("category"))
+                schema = schema.retyped(dict.fromkeys(split, "text"))
+        total = reduce(add, (self._remade(summary, schema) for summary in summaries))
+        for name in schema.columns("category", "code"):
+            self.require_few_levels(name, len(total.statistics.levels(name)))
+        return total if not total.backlog or _may_change(total) else replace(total, backlog=None)
 
-    def _summary_of(self, schema: Schema, batch: Batch) -> Summary[Statistics]:
-        batch, skipped = self.usable(batch)
-        schema = schema.widened(batch.table)
-        return Summary(schema, self.statistics_of(batch, schema), len(batch.table), skipped)
+    def _remade(self, summary: Summary[Statistics], schema: Schema) -> Summary[Statistics]:
+        """From its backlog, if the schema wants more of a column than its statistics kept."""
+        reduced = summary.schema.columns("withheld", "text") if summary.backlog else ()
+        wanted = [n for n in reduced if schema.type_of[n] in ("category", "text")]
+        wanted = [n for n in wanted if schema.type_of[n] != summary.schema.type_of[n]]
+        if not (wanted and summary.backlog):
+            return summary.under(schema)
 
-    def _settled(self, summary: Summary[Statistics], patience: int) -> Summary[Statistics]:
-        def levels(name: str) -> tuple[Sequence[str], float]:
-            levels, weight = summary.statistics.levels(name)
-            return levels, weight / summary.statistics.weight * summary.rows
+        def statistics(batches: tuple[Batch, ...]) -> Statistics:
+            pieces = cut(joined(batches, schema.used), self.batch_cells)
+            return reduce(add, (self.statistics_of(piece, schema) for piece in pieces))
 
-        if not summary.schema.columns("category"):
-            return summary
-        return summary.under(
-            self._judge(summary.schema).of_levels(summary.schema, levels, patience)
-        )
-
-    def _judge(self, schema: Schema) -> Judge:
-        return Judge(self.declared_types(schema), self.reads_text, self.most_levels)
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+        learned, forgotten, _ = summary.backlog
+        remade = statistics(learned) - statistics(forgotten) if forgotten else statistics(learned)
+        return replace(summary, schema=schema, statistics=remade)
 
 
-def _why_empty(summary: Summary[Any]) -> str:
-    if summary.skipped:
-        return "There are no rows to learn from: the target is blank (NaN) in all of them."
-    return "There are no rows to learn from: the table is empty, or every sample weight is zero."
+def _may_change(summary: Summary[Statistics]) -> bool:
+    """Whether more rows, or fewer, could well change the role of a column of strings."""
+    columns, type_of = summary.profile.columns, summary.schema.type_of
+    return (bool(columns) and summary.rows < _SETTLED_ROWS_A_LEVEL) or any(
+        column.rows < _SETTLED_ROWS_A_LEVEL * column.distinct
+        for name, column in columns.items()
+        if type_of[name] in _STRINGS and not (type_of[name] == "text" and column.wording.is_prose)
+    )

@@ -42,7 +42,7 @@ def coefficients(
         drawn = np.array([names.index(chosen("term", one, names)) for one in as_names(terms)], int)
     units = np.ones(len(names))
     if standardized:
-        numbers = slice(len(posterior.design.terms.numbers))
+        numbers = slice(len(posterior.design.terms.linear.labels))
         units[numbers] = spreads(posterior)[numbers]
     each = _marginals(posterior, drawn)
     mean, (lower, upper) = each.mean() * units[drawn], each.interval(level).T * units[drawn]
@@ -57,7 +57,7 @@ def coefficients(
     if terms is None and len(drawn) < len(names):
         which = f"The {len(drawn)} strongest of {len(names):,}"
     step = "one sd, or one level" if standardized else "one unit"
-    target = label(regression.held.schema.target or "y", 24)
+    target = label(regression.summary.schema.target or "y", 24)
     return style.finish(
         ax, f"{which}, with {level * 100:g}% intervals", f"change in {target} for {step}"
     )

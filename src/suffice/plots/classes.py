@@ -45,7 +45,7 @@ def distributions(
     found = classifier.posterior.marginal(name, drawn)
     tones = style.colours(len(names) if len(names) <= len(style.PALETTE) else len(drawn))
     tones = [tones[at] for at in drawn] if len(tones) == len(names) else tones
-    title = f"{label(name)} by {label(classifier.held.schema.target or 'class', 20)}"
+    title = f"{label(name)} by {label(classifier.summary.schema.target or 'class', 20)}"
     if len(drawn) < len(names):
         title += f" ({len(drawn)} of {len(names):,} classes)"
 
@@ -59,7 +59,7 @@ def distributions(
     else:
         ax = style.axes(ax, (6.4, 3.6))
         _draw_curves(ax, found, tones)
-        if classifier.settled.schema.type_of[name] == "date":
+        if classifier.summary.schema.type_of[name] == "date":
             style.date_ticks(ax.xaxis)
         style.finish(ax, title, label(name, 60), found.unit)
     style.legend(
@@ -123,7 +123,7 @@ def decision_regions(
 
 def telling_columns(model: Classifier) -> list[str]:
     """The columns in use, those that say most of the class first."""
-    sizes = model.settled.statistics.classes.over(model.posterior.classes)
+    sizes = model.summary.statistics.classes.over(model.posterior.classes)
     nats = model.posterior.information(sizes)
     return sorted(nats, key=lambda name: -nats[name])
 
@@ -150,7 +150,7 @@ class _Side(NamedTuple):
     def of(cls, model: Classifier, name: str, sample: ShownRows | None) -> "_Side":
         found = model.posterior.marginal(name, np.arange(len(model.posterior.classes)))
         middles, kind = (np.arange(_PIXELS) + 0.5) / _PIXELS, model.conditionals.kinds[name]
-        held, places = model.settled.schema.type_of[name], np.empty(0)
+        held, places = model.summary.schema.type_of[name], np.empty(0)
         if isinstance(found, Bars) and (kind == "categorical" or held not in NUMERIC):
             common = np.sort(np.argsort(-found.heights.sum(axis=1))[:_MOST_LEVELS])
             levels = [found.values[at] for at in common]
@@ -182,7 +182,7 @@ class _Side(NamedTuple):
 def _drawn_classes(model: Classifier, wanted: Sequence[Any] | None) -> Integers:
     classes = model.posterior.classes
     if wanted is None:
-        sizes = model.settled.statistics.classes.over(classes)
+        sizes = model.summary.statistics.classes.over(classes)
         return np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
     names = list(map(spelled, classes))
     return np.array([names.index(chosen("class", spelled(one), names)) for one in as_names(wanted)])

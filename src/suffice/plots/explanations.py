@@ -57,7 +57,7 @@ def reasons(
     chance = classifier.posterior.probabilities(table)[0, found.chosen[0]]
     stated = "over 99.9%" if chance > 0.999 else f"{chance:.1%}"
     x = f"← {rival}     log-odds {found.log_odds[0]:+.2f}     {winner} →"
-    target = lettering.label(classifier.held.schema.target or "class", 16)
+    target = lettering.label(classifier.summary.schema.target or "class", 16)
     return style.finish(ax, f"Why {target} = {winner} ({stated})", x)
 
 
@@ -65,7 +65,7 @@ def _one_row(model: Classifier, X: Any, row: int) -> Table:
     is_row = isinstance(X, Mapping) and not any(map(np.ndim, X.values()))
     source = Source([dict(X)] if is_row or is_from("pandas", "Series", X) else X)
     passed = 0
-    for batch in model.matched(source).batches():
+    for batch in model.asked(source).batches():
         if 0 <= (at := row - passed) < len(batch.table):
             return batch.table.take(slice(at, at + 1))
         passed += len(batch.table)

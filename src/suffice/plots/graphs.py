@@ -85,7 +85,7 @@ def network_diagram(
 ) -> Diagram:
     dag = model if isinstance(model, Dag) else model_of(model, BayesianNetwork).dag
     names = _drawn(dag.order, variables)
-    if isinstance(model, BayesianNetwork) and (model.state.tally or model.state.typed):
+    if isinstance(model, BayesianNetwork) and (model.model_.has_tables):
         bars = len(names) <= MOST_WITH_BARS if bars is None else bars
         cards = _cards(model, names, bars, given, method)
     elif any(given) or bars:

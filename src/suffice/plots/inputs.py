@@ -11,7 +11,7 @@ from suffice.data.reservoir import Reservoir
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, unknown
-from suffice.estimators.storage import unwrapped
+from suffice.models.mutable import unwrapped
 from suffice.models.supervised import Supervised
 
 MOST_DOTS = 2_000
@@ -31,7 +31,7 @@ class ShownRows(Reservoir):
 
 
 def model_of(given: Any, kind: type[Model]) -> Model:
-    if not isinstance(model := unwrapped(given), kind):
+    if not isinstance(model := given if isinstance(given, kind) else unwrapped(given), kind):
         raise DataError(f"This picture is of a {kind.__name__}, not a {type(given).__name__}.")
     return model
 
@@ -48,7 +48,7 @@ def source_of(model: Supervised[Any], X: Any, y: Any) -> Source:
     """Without `y`, the target is the column of `X` that has the name it had in fitting."""
     if isinstance(X, Source):
         return X
-    if y is None and model.held.schema.target is None:
+    if y is None and model.summary.schema.target is None:
         raise DataError("Give y: the model does not know its target's name.")
     return model.labelled(Source(X), y) if isinstance(y, str | None) else Source(X, y)
 
@@ -58,7 +58,7 @@ def sample_of(model: Supervised[Any], X: Any, y: Any) -> ShownRows:
     if isinstance(X, ShownRows):
         return X
     random, sample, read = np.random.default_rng(0), None, 0
-    for batch in model.matched(source_of(model, X, y)).batches():
+    for batch in model.asked(source_of(model, X, y)).batches():
         assert batch.target is not None
         blanks, count = model.blank_targets(batch.target), len(batch.table)
         rows = np.arange(count) if blanks is None else np.flatnonzero(~blanks)

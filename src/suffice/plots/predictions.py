@@ -39,7 +39,7 @@ def fit(
     polynomial columns were made from: each row's own prediction is then drawn against it.
     """
     regression = model_of(model, Regression)
-    posterior, schema = regression.posterior, regression.settled.schema
+    posterior, schema = regression.posterior, regression.summary.schema
     sample = None if X is None else sample_of(regression, X, y)
     target = label(schema.target or "y")
     if np.ndim(column):
@@ -50,13 +50,13 @@ def fit(
     name = columns[0] if column is None else chosen("column", column, columns)
 
     ax = style.axes(ax)
-    draw = _along_levels if name in posterior.design.terms.levels else _along_numbers
+    draw = _along_levels if name in posterior.design.terms.categorical else _along_numbers
     entries = draw(ax, posterior, name, sample, level)
     if schema.type_of[name] == "date":
         style.date_ticks(ax.xaxis)
     style.legend(ax, entries)
     title = "Fit" if len(columns) == 1 else "Fit, with the other columns held at typical values"
-    count = len(posterior.design.terms.levels.get(name, ()))
+    count = sum(column_of(term) == name for term in regression.terms.labels)
     cut = f" (the {_MOST_LEVELS} commonest of {count:,})" * (count > _MOST_LEVELS)
     return style.finish(ax, title, label(name, 40) + cut, target)
 
@@ -95,7 +95,7 @@ def residuals(
     ]
     style.legend(ax, entries, markerscale=1.5)
     which = "the given rows" if sample.total == len(mean) else f"{len(mean):,} of the given rows"
-    target = label(regression.held.schema.target or "y")
+    target = label(regression.summary.schema.target or "y")
     title = f"{'Leave-one-out residuals' if leave_one_out else 'Residuals'} on {which}"
     return style.finish(ax, title, f"predicted {target}", "actual − predicted")
 
@@ -109,7 +109,7 @@ def influential_columns(posterior: RegressionPosterior) -> list[str]:
 def _along_numbers(
     ax: Axes, posterior: RegressionPosterior, name: str, sample: ShownRows | None, level: float
 ) -> list[Any]:
-    at = posterior.design.terms.numbers.index(name)
+    at = posterior.design.terms.linear.labels.index(name)
     reach = 2 * spreads(posterior)[at] or 1
     ends = posterior.design.moments.mean[at] + np.array([-reach, reach])
     entries = []
@@ -128,8 +128,10 @@ def _along_levels(
     ax: Axes, posterior: RegressionPosterior, name: str, sample: ShownRows | None, level: float
 ) -> list[Any]:
     terms = posterior.design.terms
-    shares = posterior.design.moments.mean[terms.blocks[name]]
-    levels = [terms.levels[name][at] for at in np.sort(np.argsort(-shares)[:_MOST_LEVELS])]
+    shares = posterior.design.moments.mean[terms.spans[terms.categorical[name]]]
+    levels = [
+        terms.categorical[name].levels[at] for at in np.sort(np.argsort(-shares)[:_MOST_LEVELS])
+    ]
     table, places = _typical(posterior, name, as_column(levels, name)), np.arange(len(levels))
     mean, (lower, upper) = posterior.mean(table), posterior.interval(table, level).T
     ax.use_sticky_edges = False
@@ -137,8 +139,10 @@ def _along_levels(
     line = ax.hlines(mean, places - 0.3, places + 0.3, style.BLUE, linewidth=2, zorder=3)
     entries = [(line, "prediction"), (band[0], f"{level * 100:g}% of new rows")]
     if sample is not None:
-        codes = Levels(name, terms.levels[name]).encode(sample.table.column(name))
-        place_of = [levels.index(one) if one in levels else -1 for one in terms.levels[name]]
+        codes = Levels(name, terms.categorical[name].levels).encode(sample.table.column(name))
+        place_of = [
+            levels.index(one) if one in levels else -1 for one in terms.categorical[name].levels
+        ]
         # The two codes below zero, unseen and blank, count from the end.
         found = np.array([*place_of, -1, 0 if levels[0] == "" else -1])[codes]
         sample, found = sample.take(np.flatnonzero(found >= 0)), found[found >= 0]
@@ -189,10 +193,13 @@ def _typical(posterior: RegressionPosterior, name: str, values: Column) -> Table
     """Rows with these values in one column, and the mean or the commonest level in the others."""
     terms, means, rows = posterior.design.terms, posterior.design.moments.mean, len(values)
     columns: dict[str, Column] = {
-        own: np.broadcast_to(mean, rows) for own, mean in zip(terms.numbers, means, strict=False)
+        own: np.broadcast_to(mean, rows)
+        for own, mean in zip(terms.linear.labels, means, strict=False)
     }
-    for own, levels in terms.levels.items():
-        columns[own] = as_column([levels[means[terms.blocks[own]].argmax()]] * rows, own)
+    for own, block in terms.categorical.items():
+        columns[own] = as_column(
+            [block.levels[int(means[terms.spans[block]].argmax())]] * rows, own
+        )
     return ColumnTable(columns | {name: values}, True, Origin(range(rows)))
 
 

@@ -33,7 +33,7 @@ def graphical_page(model: Any, source: Source | None, given: graphs.Conditions) 
     else:
         facts = {**description.facts, "factors": len(model.factors)}
     description = replace(description, facts=facts)
-    has_tables = not is_network or model.state.tally or model.state.typed
+    has_tables = not is_network or model.model_.has_tables
     if not (has_tables or source or given.evidence or given.do):
         bare = graph_picture(_ARROWS, graphs.network_diagram(model))
         return Page(description, [Section("The graph", (), [bare, *listings])])

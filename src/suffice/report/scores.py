@@ -56,7 +56,7 @@ def scores_of(model: Supervised[Any], source: Source, level: float, costs: Costs
     """A model keeps no rows, so it cannot tell new ones from its own. Both scores are given."""
     found = {_GIVEN: score(model, source, level, costs)}
     rows = found[_GIVEN].facts["rows"]
-    learned = rows in (round(model.held.rows), round(model.held.statistics.weight))
+    learned = rows in (round(model.summary.rows), round(model.summary.statistics.weight))
     remarks = [on_given_rows(rows, source, learned)]
     try:
         crossed = cross_validate(*_same_columns(model, source), 5, level, costs)
@@ -91,7 +91,7 @@ def _same_columns(model: Supervised[Any], source: Source) -> tuple[Supervised[An
     if isinstance(kinds := getattr(settings, "columns", None), Mapping):
         used = {name: kind for name, kind in kinds.items() if schema.wants(str(name))}
         settings = replace(settings, columns=used)
-    source = model.matched(source)
+    source = model.asked(source)
     if not source.is_files:
         others = tuple(name for name in source.head().table.names if not schema.wants(name))
         source = replace(source.part(source.data), ignore=others)

@@ -26,7 +26,7 @@ def supervised_page(
 ) -> Page:
     if costs and isinstance(model, Regression):
         raise DataError("Costs apply to classes, but this model is a regression.")
-    description, subject = describe(model, level), model.held.schema.target or ""
+    description, subject = describe(model, level), model.summary.schema.target or ""
     if not description.tables:  # A flat prior that still waits for rows, as its notes say.
         return Page(description, [], subject=subject)
     listings = [Listing(name.capitalize(), table) for name, table in description.tables.items()]
@@ -61,7 +61,7 @@ def _score_parts(
     if isinstance(model, Regression):
         yield picture("Honest intervals follow the diagonal.", plots.coverage, found.main)
         caption = "A curve or a funnel here is a pattern that the model misses."
-        learned = sample.total == model.held.rows == model.held.statistics.weight
+        learned = sample.total == model.summary.rows == model.summary.statistics.weight
         own = learned and found.main.folds is not None
         yield picture(caption, plots.residuals, model, sample, level=level, leave_one_out=own)
         return

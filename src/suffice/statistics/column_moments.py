@@ -16,10 +16,9 @@ from suffice.statistics.labels import (
     relabelled,
     remainder,
     require_shape,
-    too_few_digits,
     union,
 )
-from suffice.statistics.moments import LEAST_SHARE
+from suffice.statistics.updates import combined, require_digits, settled
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,29 +51,22 @@ class ColumnMoments:
         columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
         one, two = self.over(columns, groups), other.over(columns, groups)
         values = one + two
-        share, gap = two[0] / values[0].clip(min=1e-300), two[1] - one[1]
-        values[1] = one[1] + gap * share
-        values[2] += one[0] * share * gap * gap
+        values[1], between = combined(one[1], two[1], one[0], two[0], values[0])
+        values[2] += np.square(between)
         return ColumnMoments(columns, groups, values)
 
     def __sub__(self, other: ColumnMoments) -> ColumnMoments:
         columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
         whole, part = self.over(columns, groups), other.over(columns, groups)
         weight = remainder(whole[0], part[0])
-        ratio = np.divide(part[0], weight, out=np.zeros_like(weight), where=weight > 0)
-        gap = whole[1] - part[1]
-        scatter = whole[2] - part[2] - whole[0] * ratio * gap * gap
-        peak = np.maximum(whole[3], whole[2])
+        mean, between = combined(whole[1], part[1], whole[0], -part[0], weight)
+        scatter, peak = whole[2] - part[2] - np.square(between), np.maximum(whole[3], whole[2])
         if (scatter < -1e-5 * peak)[weight > 0].any():
             raise never_seen()
-        scatter[scatter < 1e-13 * peak] = 0
-        values = np.stack([weight, whole[1] + gap * ratio, scatter, peak]) * (weight > 0)
-        total, mean, spread = pooled(values)
-        # One row has no spread to lose.
-        lost = spread < LEAST_SHARE * values[3].sum(axis=0)
-        lost &= (total > 1) | (total * mean**2 < LEAST_SHARE * values[3].sum(axis=0))
-        if lost.any():
-            raise too_few_digits(columns[lost.argmax()])
+        size = np.sqrt(peak + whole[0] * np.square(whole[1]))
+        mean, varies, peak = settled(mean, scatter, peak, size, weight)
+        values = np.stack([weight, mean, scatter * varies, peak]) * (weight > 0)
+        require_digits(columns, *pooled(values), values[3].sum(axis=0))
         return ColumnMoments(columns, groups, values)
 
     def scaled(self, factor: float) -> ColumnMoments:
@@ -94,7 +86,7 @@ def pooled(values: Floats) -> tuple[Floats, Floats, Floats]:
 
 @kernel(python_cost=lambda numbers, *_: 2 * numbers.size)
 def _accumulate(numbers: Floats, groups: Integers, weights: Floats, values: Floats) -> None:
-    """One pass, summing deviations from the first value that each group has in each column."""
+    """The shifted-data algorithm: one pass, about the first value of each group in each column."""
     rows, columns = numbers.shape
     weight, origin, squares, sums = values[0], values[1], values[2], values[3]
     found = np.zeros(len(weight), np.int64)

@@ -53,6 +53,11 @@ class Counts:
         labels = tuple(label for label, keep in zip(self.axes[0], kept, strict=True) if keep)
         return Counts((labels, *self.axes[1:]), self.values[kept])
 
+    def pruned(self) -> Counts:
+        """Without any label that has no weight."""
+        axes = occupied_axes(self.axes, self.values)
+        return Counts(axes, self.over(*axes))
+
     def __add__(self, other: Counts) -> Counts:
         axes = self._axes_with(other)
         return Counts(axes, self.over(*axes) + other.over(*axes))
@@ -65,9 +70,18 @@ class Counts:
         return Counts(self.axes, self.values * factor)
 
     def _axes_with(self, other: Counts) -> tuple[Labels, ...]:
-        axes = tuple(union(*pair) for pair in zip(self.axes, other.axes, strict=True))
+        axes = aligned_axes(self.axes, other.axes)
         require_room([len(axis) for axis in axes])
         return axes
+
+
+def occupied_axes(axes: Sequence[Labels], weights: Floats) -> tuple[Labels, ...]:
+    used = (np.unique(codes).tolist() for codes in np.nonzero(weights)) if axes else ()
+    return tuple(tuple(axis[at] for at in own) for axis, own in zip(axes, used, strict=True))
+
+
+def aligned_axes(one: Sequence[Labels], two: Sequence[Labels]) -> tuple[Labels, ...]:
+    return tuple(union(*pair) for pair in zip(one, two, strict=True))
 
 
 def require_room(shape: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""The means and cross-product of dense blocks of columns that lie side by side."""
+"""From rows to their means and the root of their centred cross-product."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,46 @@ import numpy as np
 
 from suffice.arrays import Floats
 from suffice.compute.kernel import kernel
+from suffice.data.table import Sparse
+from suffice.statistics.centred import CentredRows
 from suffice.statistics.labels import remainder
+from suffice.statistics.square_root import square_root, through_cross_product
 
+_WORTH_COMPILING = 150_000  # Cells.
 _TILE_ROWS = 1024
 _WIDEST_FOR_KERNEL = 128  # BLAS wins beyond this.
 
 
-def centred(blocks: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats]:
+def centred_root(
+    blocks: Sequence[Floats], weights: Floats, sparse: Sparse | None
+) -> tuple[Floats, Floats, Floats]:
+    """The mean, the weight of non-zero cells and the root, of dense `blocks` and then `sparse`."""
+    rows, width = len(weights), sum(block.shape[1] for block in blocks)
+    if sparse is None and rows > width and rows * width > _WORTH_COMPILING:
+        mean, nonzero, product = _in_one_pass(blocks, weights)
+        root = through_cross_product(product, lambda: _centred_rows(blocks, weights, None)[1])
+        return mean, nonzero, root
+    mean, centred_rows = _centred_rows(blocks, weights, sparse)
+    filled = [np.dot(weights, block != 0) for block in blocks]
+    filled += [] if sparse is None else [weights @ (sparse != 0)]
+    return mean, np.concatenate(filled), square_root(centred_rows)
+
+
+def _centred_rows(
+    blocks: Sequence[Floats], weights: Floats, sparse: Sparse | None
+) -> tuple[Floats, CentredRows]:
+    mean, dense = _centred(blocks, weights)
+    scale = None if (weights == 1).all() else np.sqrt(weights)
+    if scale is not None:
+        dense *= scale[:, None]
+    if sparse is None:
+        return mean, CentredRows(dense)
+    centre = weights @ sparse / weights.sum()
+    sparse = sparse if scale is None else sparse.multiply(scale[:, None]).tocsr()
+    return np.append(mean, centre), CentredRows(dense, sparse, centre, scale)
+
+
+def _centred(blocks: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats]:
     """The weighted mean, and one copy of the blocks less it."""
     # Going by way of the first row leaves a constant column at exactly zero.
     copy = np.concatenate(blocks, axis=1)
@@ -23,17 +56,13 @@ def centred(blocks: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats]:
     return first + shift, copy
 
 
-def nonzero_weights(blocks: Sequence[Floats], weights: Floats) -> Floats:
-    return np.concatenate([np.dot(weights, block != 0) for block in blocks])
-
-
-def in_one_pass(blocks: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats, Floats]:
+def _in_one_pass(blocks: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean, the weight of non-zero cells and the centred cross-product, with no full copy.
 
     Rows are taken around the mean of a few of them, and the result is then corrected.
     """
     few = slice(None, None, 1 + len(weights) // 128)
-    origin = centred([block[few] for block in blocks], weights[few])[0]
+    origin = _centred([block[few] for block in blocks], weights[few])[0]
     width, scale = len(origin), np.sqrt(weights)
     # After the columns comes the root of each row's weight, which gives the sums, and then padding.
     tile = _aligned_zeros(4 * (width // 4 + 1), _TILE_ROWS + 8)

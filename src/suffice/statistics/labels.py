@@ -24,6 +24,21 @@ class Statistic(Protocol):
     def scaled(self, factor: float) -> Self: ...
 
 
+class Keyed(dict[Any, Any]):
+    """Statistics by key. One that only one side has is empty on the other."""
+
+    def __add__(self, other: "Keyed") -> "Keyed":
+        return Keyed(self | other | {key: self[key] + other[key] for key in self if key in other})
+
+    def __sub__(self, other: "Keyed") -> "Keyed":
+        for key in other.keys() - self.keys():
+            other[key].scaled(0) - other[key]  # Refuses, unless it is empty.
+        return Keyed(self | {key: self[key] - other[key] for key in self if key in other})
+
+    def scaled(self, factor: float) -> "Keyed":
+        return Keyed({key: part.scaled(factor) for key, part in self.items()})
+
+
 def union(first: Labels, second: Labels) -> Labels:
     """`first`, followed by what is new in `second`."""
     if first is second or first == second:
@@ -72,11 +87,4 @@ def never_seen() -> DataError:
     return DataError(
         "These rows cannot be forgotten, because the model does not hold them: they were never "
         "learned, were forgotten already, or have decayed and need their present weight."
-    )
-
-
-def too_few_digits(column: object) -> DataError:
-    return DataError(
-        f"Forgetting these rows would leave too few correct digits in {column!r}, since they "
-        "hold nearly all of its spread. Fit the remaining rows afresh instead."
     )

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from suffice.arrays import Floats
+from suffice.arrays import Array, Floats, Integers
+from suffice.errors import DataError
 from suffice.statistics.centred import CentredRows
 from suffice.statistics.labels import never_seen
 
@@ -25,30 +26,112 @@ def square_root(rows: CentredRows) -> Floats:
 
 def triangle_of(rows: Floats) -> Floats:
     """The R of Householder's QR."""
-    return np.asarray(np.linalg.qr(rows, mode="r"))
+    height, width = min(rows.shape[-2:]), rows.shape[-1]
+    packed = np.linalg.qr(rows, mode="raw")[0].mT[..., :height, :]  # Quicker than mode="r".
+    return packed * (np.arange(height)[:, None] <= np.arange(width))
 
 
-def downdated(whole: Floats, part: Floats) -> Floats:
-    """R with RᵀR = wholeᵀwhole - partᵀpart, found where `whole` is the identity."""
-    scale = np.linalg.norm(whole, axis=0)
-    scale[scale == 0] = 1
-    _, lengths, directions = np.linalg.svd(whole / scale, full_matrices=False)
-    spanned = lengths > 1e-13 * lengths.max(initial=0)
-    lengths, directions = lengths[spanned], directions[spanned]
-    along = (part / scale) @ directions.T
-    if np.abs(part / scale - along @ directions).max(initial=0) > 1e-5:
-        raise never_seen()
-    whitened = along / lengths
-    left, axes = np.linalg.eigh(np.eye(len(lengths)) - whitened.T @ whitened)
-    basis = axes.T @ (lengths[:, None] * directions)
-    if (left * np.square(basis).sum(axis=1)).min(initial=0) < -1e-6:
-        raise never_seen()
-    kept = left > 1e-13
-    return np.sqrt(left[kept, None]) * basis[kept] * scale
+def root_of(matrices: Floats) -> Floats:
+    """R with RᵀR equal to each matrix, found on a common scale so that units cost no digits."""
+    scales = np.sqrt(np.diagonal(matrices, axis1=-2, axis2=-1).clip(min=0))[..., None, :]
+    divisors = np.where(scales > 0, scales, 1)
+    lengths, directions = np.linalg.eigh(matrices / divisors / divisors.mT)
+    return np.sqrt(lengths * (lengths > 1e-14))[..., None] * directions.mT * scales
+
+
+def stacked_root(one: Floats, two: Floats, row: Floats) -> Floats:
+    """The root of two roots and one further row. Leading axes are groups."""
+    if one.ndim == 2:
+        return square_root(CentredRows(np.vstack([one, two, row])))
+    root, both = one + two, row.any(axis=-1) | (one.any(axis=(-2, -1)) & two.any(axis=(-2, -1)))
+    root[both] = triangle_of(np.concatenate([one[both], two[both], row[both, None]], axis=1))
+    return root
+
+
+def roots_by_group(
+    groups: Integers, count: int, values: Floats, weights: Floats, spread: Floats | None
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each group's weight, mean, root and weight of non-zero cells.
+
+    Modified Gram-Schmidt on all groups at once. Its R is as accurate as Householder's (Björck,
+    1967). `spread` is (rows, columns, k), and adds k deviations to each row.
+    """
+
+    def summed(terms: Array) -> Array:
+        return np.bincount(groups, terms, count) if count != 1 else terms.sum(keepdims=True)
+
+    def by_row(amounts: Floats) -> Floats:
+        return amounts[groups] if count != 1 else amounts
+
+    width, totals = values.shape[1], summed(weights).astype(np.float64)
+    mean, nonzero = np.zeros((2, width, count))
+    deviations = np.empty((width, 1 + (0 if spread is None else spread.shape[2]), len(groups)))
+    some_row = np.full(count, -1)
+    some_row[groups] = np.arange(len(groups))
+    for at, column in enumerate(values.T if len(groups) else ()):
+        # Going by way of one of the group's rows leaves a constant exact.
+        origin = column[some_row] * (some_row >= 0)
+        gaps = column - by_row(origin)
+        shift = summed(weights * gaps) / np.where(totals > 0, totals, 1)
+        mean[at], deviations[at, 0] = origin + shift, gaps - by_row(shift)
+        nonzero[at] = totals if column.all() else summed(weights * (column != 0))
+    if spread is not None:
+        deviations[:, 1:] = spread.transpose(1, 2, 0)
+    root = np.zeros((count, width, width))
+    for i, pivot in enumerate(deviations):
+        weighted = pivot * weights
+        squares = summed(np.einsum("kr,kr->r", weighted, pivot))
+        root[:, i, i] = length = np.sqrt(squares)
+        for j in range(i + 1, width):
+            slope = summed(np.einsum("kr,kr->r", weighted, deviations[j]))
+            slope = slope / np.where(squares > 0, squares, np.inf)
+            root[:, i, j] = slope * length
+            deviations[j] -= by_row(slope) * pivot
+    return totals, mean.T, root, nonzero.T
+
+
+def downdated(whole: Floats, part: Floats, size: Floats) -> Floats:
+    """R with RᵀR = wholeᵀwhole - partᵀpart, found in the basis where `whole` is the identity.
+
+    Each column's rounding error is about 10⁻¹⁶ of its `size`. Leading axes are groups. Where the
+    columns are dependent, some directions of `whole` are only rounding. Dividing by those would
+    spoil the rest, so faint ones are given up until what is left is consistent.
+    """
+    size = np.where(size > 0, size, 1)[..., None, :]
+    whole, part = whole / size, part / size
+    norms = np.linalg.norm(whole, axis=-2, keepdims=True)
+    norms[norms == 0] = 1
+    # As shares of a column's scatter: the error of this step, and the most of all earlier ones.
+    least = norms.min(axis=-1, initial=1)
+    rounding, gathered = (
+        1e-13 / least,
+        np.maximum(1e-11 / least, (1e-12 / least**2).clip(1e-9, 1e-7)),
+    )
+    _, lengths, directions = np.linalg.svd(whole, full_matrices=False)
+    along, faintest = part @ directions.mT, np.full((*lengths.shape[:-1], 1), 1e-12)
+    while faintest.max(initial=0) < 1e-7:
+        inverse = 1 / np.where(lengths > faintest, lengths, np.inf)
+        if np.abs(part - (along * (inverse > 0)[..., None, :]) @ directions).max(initial=0) > 1e-7:
+            break
+        whitened = along * inverse[..., None, :]
+        left, axes = np.linalg.eigh(np.eye(lengths.shape[-1]) - whitened.mT @ whitened)
+        basis = axes.mT @ ((lengths * (inverse > 0))[..., None] * directions)
+        share = left * np.square(basis / norms).max(axis=-1, initial=0)
+        inconsistent = (share < -gathered).any(axis=-1, keepdims=True)
+        if not inconsistent.any():
+            # A direction that only the part had is left with the error of a QR or of a product.
+            gain = np.linalg.norm(axes * inverse[..., None], axis=-2)
+            error = 1e-13 + 4e-15 * (gain + np.square(gain).clip(max=1e5))
+            kept = (left > error) | (share > rounding)
+            return np.sqrt(left * kept + 0.0)[..., None] * basis * size
+        faintest[inconsistent] *= 30
+    raise DataError(
+        f"{never_seen()} If it does hold them, too few digits are left: fit the rest afresh."
+    )
 
 
 def through_cross_product(product: Floats, rows_of: Callable[[], CentredRows]) -> Floats:
-    """Cholesky for the well-conditioned columns; the rest are projected off them, row by row."""
+    """Pivoted Cholesky for the well-conditioned columns, and Gram-Schmidt twice for the rest."""
     from scipy.linalg import lapack, solve_triangular
 
     if not np.isfinite(product.diagonal()).all():

@@ -7,11 +7,10 @@ import numpy as np
 
 from suffice.arrays import Floats, Integers
 from suffice.data.names import find_names
-from suffice.data.variables import variable_types
 from suffice.errors import DataError, TooLarge, note
 from suffice.graph.dag import OneOrMany, as_names
 from suffice.structure.counting import settings_of
-from suffice.structure.observations import Observations, whole_table
+from suffice.structure.observations import Observations, variable_types, whole_table
 
 _MOST_STATES = 200
 _NEGLIGIBLE = 1e-9
@@ -43,7 +42,7 @@ def independence_test(data: Any, a: str, b: str, given: OneOrMany = ()) -> Indep
     if len(set(names)) < len(names):
         raise DataError("A column can appear only once among a, b and given.")
     table = table.select({name: name for name in names})
-    rows = Observations.of(table, variable_types(table, names).types)
+    rows = Observations.of(table, variable_types(table, names)[0])
     rows = rows.take(np.flatnonzero(~rows.blank.any(axis=0)))
     if not rows.rows:
         raise DataError("Every row has a blank in one of these columns.")

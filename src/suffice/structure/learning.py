@@ -11,12 +11,11 @@ import numpy as np
 
 from suffice.arrays import Seed
 from suffice.data.names import find_names
-from suffice.data.variables import variable_types
 from suffice.errors import DataError, note
 from suffice.graph.dag import Dag
 from suffice.graph.equivalence import Edge
 from suffice.structure.constraints import Constraints
-from suffice.structure.observations import Observations, whole_table
+from suffice.structure.observations import Observations, variable_types, whole_table
 from suffice.structure.problem import Method, SearchProblem
 from suffice.structure.progress import Progress, progress_bar
 from suffice.structure.scores import Score, ScoreName, Scorer
@@ -44,7 +43,7 @@ def learn_structure(
     the best `score`; "chow-liu", the most likely tree; or "tan", such a tree beneath the class
     `target`. After `time_budget` seconds the search returns its best graph so far. `progress`
     shows or hides the bar, which by default appears on a terminal. `columns` says whether a column
-    is "categorical" or "gaussian".
+    is "categorical" or "gaussian", or to "ignore" it.
 
     The result's `undirected` lists the edges that the data cannot direct.
     """
@@ -68,7 +67,7 @@ def score_structure(dag: Dag | Iterable[Edge], data: Any, score: ScoreName = "ba
     dag, scoring = dag if isinstance(dag, Dag) else Dag(dag), Score.named(score)
     table = whole_table(data)
     spelling = dict(zip(dag.nodes, find_names(dag.nodes, table.names), strict=True))
-    rows = Observations.of(table, variable_types(table, spelling.values()).types)
+    rows = Observations.of(table, variable_types(table, spelling.values())[0])
     if not rows.names:
         raise DataError("No column can be a variable.")
     scoring = scoring.among(len(rows.names))

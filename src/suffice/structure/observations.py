@@ -1,22 +1,29 @@
 """A table as the search sees it: in one form, whatever its units and the order of its parts."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from suffice.arrays import Array, Booleans, Floats, Integers
 from suffice.compute.threads import thread_map
+from suffice.data import roles
 from suffice.data.adapters import is_from
-from suffice.data.columns import Coded, Column, holds
+from suffice.data.batches import Batch
+from suffice.data.columns import holds
 from suffice.data.frames import as_table, stacked
 from suffice.data.levels import BLANK
+from suffice.data.profiles import Profile
 from suffice.data.source import Source
 from suffice.data.table import ColumnTable, Names, Table
-from suffice.data.variables import VariableType
 from suffice.errors import DataError
+
+_CONTINUOUS = ("gaussian", "number", "numbering")
+
+VariableType = Literal["discrete", "continuous"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,21 +115,35 @@ def whole_table(data: Any) -> Table:
         table = as_table(data)
     if not len(table):
         raise DataError("The data has no rows.")
-    columns = thread_map(partial(_coded, table), table.names)
-    return ColumnTable(dict(zip(table.names, columns, strict=True)), table.named, table.origin)
+    return ColumnTable(
+        {name: table.column(name) for name in table.names}, table.named, table.origin
+    )
 
 
-def _coded(table: Table, name: str) -> Column:
-    """Text is turned into codes once, since it is both judged and counted."""
-    column = table.column(name)
-    if isinstance(column, Coded) or holds(column) != "category":
-        return column
-    codes, levels = table.categories(name)
-    return Coded.of(codes.astype(np.int32), list(levels))
+def variable_types(
+    table: Table, wanted: Collection[str] = (), kinds: roles.Kinds = None
+) -> tuple[dict[str, VariableType], list[str]]:
+    """The type of each column that is a variable, and notes on the rest. `wanted` ones all are."""
+    declared = roles.declared_kinds(roles.checked_kinds(kinds, roles.GRAPH_KINDS), table.names)
+    held = dict(zip(table.names, table.types(), strict=True))
+    # Strings are coded here, on all cores, and the table keeps the codes.
+    list(
+        thread_map(
+            partial(table.categories, textual=True), (n for n in held if held[n] == "category")
+        )
+    )
+    profile = Profile.of(Batch(table), held.keys() - declared)
+    found = {name: roles.role_of(profile, name, held[name]) for name in profile.columns}
+    left_out = {n: role for n, role in found.items() if roles.is_left_out(role) and n not in wanted}
+    return {
+        name: "continuous" if (declared.get(name) or found[name]) in _CONTINUOUS else "discrete"
+        for name in table.names
+        if name not in left_out and (declared.get(name) != "ignore" or name in wanted)
+    }, roles.left_out_notes(left_out)
 
 
 def _sorted_codes(table: Table, name: str) -> Integers:
-    codes, levels = table.categories(name)
+    codes, levels = table.categories(name, textual=holds(table.column(name)) == "category")
     ranks = np.argsort(sorted(range(len(levels)), key=levels.__getitem__))
     return np.append(ranks, BLANK)[codes]
 

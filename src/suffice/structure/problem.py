@@ -8,13 +8,12 @@ import numpy as np
 
 from suffice.data.names import find_names
 from suffice.data.table import Names
-from suffice.data.variables import VariableType, variable_types
 from suffice.errors import DataError, TooLarge, note, unknown
 from suffice.graph.dag import Dag, as_names
 from suffice.graph.equivalence import Edge
 from suffice.structure.blanks import Filling
 from suffice.structure.constraints import Constraints
-from suffice.structure.observations import Observations, whole_table
+from suffice.structure.observations import Observations, variable_types, whole_table
 from suffice.structure.orders import search_orders
 from suffice.structure.progress import Progress
 from suffice.structure.scores import Score, ScoreName, Scorer, Set, members, set_of
@@ -23,7 +22,6 @@ from suffice.structure.trees import best_tree
 Method = Literal["orders", "chow-liu", "tan"]
 
 MOST_VARIABLES = 2000
-_TYPES: dict[str, VariableType] = {"categorical": "discrete", "gaussian": "continuous"}
 _FILLINGS = 8
 _DRAWS_A_FILLING = 4
 
@@ -65,29 +63,27 @@ class SearchProblem:
         scoring, table = Score.named(score), whole_table(data)
         required, forbidden = (_edges(edges, table.names) for edges in (required, forbidden))
         targets = [] if target is None else find_names([target], table.names)
-        chosen = _chosen_types(columns or {}, table.names)
-        variables = variable_types(table, {*Dag(required).nodes, *targets, *chosen})
-        variables.types.update(chosen)
-        for remark in variables.notes():
+        types, notes = variable_types(table, {*Dag(required).nodes, *targets}, columns)
+        for remark in notes:
             note(remark)
-        if not variables.types:
-            raise DataError(" ".join(["No column can be a variable.", *variables.notes()]))
-        if len(variables.types) > MOST_VARIABLES:
+        if not types:
+            raise DataError(" ".join(["No column can be a variable.", *notes]))
+        if len(types) > MOST_VARIABLES:
             raise TooLarge(
-                f"The data has {len(variables.types):,} columns, past the limit of "
+                f"The data has {len(types):,} columns, past the limit of "
                 f"{MOST_VARIABLES:,} for learning a structure. Leave some out."
             )
         for name in targets:
-            if variables.types[name] != "discrete":
+            if types[name] != "discrete":
                 raise DataError(f"The target {name!r} is continuous, but a class must be discrete.")
-            others = (other for other in variables.types if other != name)
+            others = (other for other in types if other != name)
             required += [(name, other) for other in others]
-        rows = Observations.of(table, variables.types)
+        rows = Observations.of(table, types)
         constraints = Constraints.of(rows, Dag(required), forbidden, max_parents)
         known = [*required, *(edge[::-1] for edge in forbidden)]
         scoring = scoring.among(len(rows.names))
         position = rows.names.index(targets[0]) if targets else None
-        return cls(rows, tuple(variables.types), constraints, known, scoring, method, position)
+        return cls(rows, tuple(types), constraints, known, scoring, method, position)
 
     def solve(self, progress: Progress) -> SearchResult:
         """With blanks, take turns to search and to draw the blanks from the graph found."""
@@ -135,15 +131,6 @@ class SearchProblem:
             if not len(known) or scorer.family(at, everyone) <= scorer.family(at, without):
                 parents ^= 1 << parent
         return parents
-
-
-def _chosen_types(kinds: Mapping[str, str], columns: Names) -> dict[str, VariableType]:
-    for kind in kinds.values():
-        if kind not in _TYPES:
-            raise unknown("kind of column", kind, _TYPES)
-    return dict(
-        zip(find_names(kinds, columns), map(_TYPES.__getitem__, kinds.values()), strict=True)
-    )
 
 
 def _edges(edges: Iterable[Edge], columns: Names) -> list[Edge]:

@@ -17,7 +17,9 @@ from suffice import BayesianNetwork, FactorGraph, Gaussian, NaiveBayes, NoisyOr,
 FOLDER = Path(__file__).parent
 ROWS = suffice.read_table(FOLDER / "rows.csv")
 _AT = pl.int_range(pl.len())
-KEYED = ROWS.with_columns(row=_AT, ticket=pl.format("T-{}", _AT), rooms=_AT * 7 % 4 + 1, empty=None)
+KEYED = ROWS.with_columns(
+    row_id=_AT, ticket=pl.format("T-{}", _AT), rooms=_AT * 7 % 4 + 1, empty=None
+)
 FULL = KEYED.with_columns(pl.col("city").fill_null("Rome"), pl.col("income").fill_null(1.5))
 SIZES = ROWS.select("area", "price").to_numpy()
 EVENTS = sparse.csr_array((ROWS["area"].to_numpy()[:, None] * np.arange(1, 7) % 7 // 3).round())
@@ -73,6 +75,7 @@ MODELS = {
     "classifier_kinds": _fitted(lambda: NaiveBayes(_KINDS, 1.0, _SHARES), KEYED, "grade"),
     "classifier_booleans": _fitted(NaiveBayes, ROWS, "garden"),
     "classifier_numbered": _fitted(NaiveBayes, KEYED, "rooms"),
+    "classifier_counter": (lambda: NaiveBayes().fit(FULL.rename({"row_id": "n"}), "grade"), None),
     "classifier_decayed": _fitted(NaiveBayes, ROWS, "grade", decay=0.3),
     "classifier_forgetful": _forgetful(NaiveBayes, ROWS, "grade"),
     "classifier_wide": _fitted(lambda: NaiveBayes("gaussian"), _WIDE, GRADES),
@@ -125,7 +128,7 @@ def answers(name, model):
         if isinstance(model, Regression):
             return [*model.predict_interval(rows[0][:4]).ravel(), model.log_evidence_]
         if isinstance(model, NaiveBayes):
-            return model.predict_proba(rows[0][:4]).ravel().tolist()
+            return model.predict_proba((rows or [FULL])[0][:4]).ravel().tolist()
         scores = model.score_samples(FULL.filter(city="Lima")[:4])
         return [*scores, *getattr(model, "em_objective", ())[-1:]]
 

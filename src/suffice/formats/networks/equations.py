@@ -22,7 +22,7 @@ class Equation(NamedTuple):
     sd: float
 
 
-def parse_equation(name: str, text: str, inputs: Sequence[str]) -> Equation:
+def parse_equation(name: str, text: str, continuous_parents: Sequence[str]) -> Equation:
     """A sum of terms, each a product of numbers and at most one input or `Normal(mean, sd)`."""
     refusal = DataError(
         f"{name!r} is not a linear Gaussian function of its continuous parents: "
@@ -41,23 +41,27 @@ def parse_equation(name: str, text: str, inputs: Sequence[str]) -> Equation:
             if part["times"] == "/" and not float(number):
                 raise refusal
             weight = weight / float(number) if part["times"] == "/" else weight * float(number)
-        elif symbol or part["times"] == "/" or (part["name"] and part["name"] not in inputs):
+        elif (
+            symbol
+            or part["times"] == "/"
+            or (part["name"] and part["name"] not in continuous_parents)
+        ):
             raise refusal
         else:
             symbol, mean, sd = part["name"] or _NOISE, float(part[3] or 0), float(part[4] or 0)
         terms.append((weight, symbol, mean, sd))
     return Equation(
         sum(weight * mean for weight, _, mean, _ in terms),
-        [sum(term[0] for term in terms if term[1] == parent) for parent in inputs],
+        [sum(term[0] for term in terms if term[1] == parent) for parent in continuous_parents],
         math.hypot(*(weight * sd for weight, _, _, sd in terms)),
     )
 
 
 def slope_terms(
-    slopes: Iterable[float], inputs: Sequence[str], identifiers: Mapping[str, str]
+    slopes: Iterable[float], continuous_parents: Sequence[str], identifiers: Mapping[str, str]
 ) -> str:
     """` + 2.0 * a - 0.5 * b`"""
-    pairs = zip(map(float, slopes), inputs, strict=True)
+    pairs = zip(map(float, slopes), continuous_parents, strict=True)
     return "".join(
         f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {identifiers[name]}"
         for slope, name in pairs

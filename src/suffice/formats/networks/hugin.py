@@ -101,19 +101,24 @@ class _Reader:
     def _gaussian(self, name: str, words: list[str], text: str, line: int) -> GaussianNode:
         """The second argument of `normal` is the variance."""
         names, states = self.names, self.draft.states
-        switches = tuple(names[word] for word in words if names[word] in states)
-        inputs = [word for word in words if names[word] not in states]
-        shape, normals = tuple(len(states[switch]) for switch in switches), _NORMAL.findall(text)
+        discrete_parents = tuple(names[word] for word in words if names[word] in states)
+        continuous_parents = [word for word in words if names[word] not in states]
+        shape, normals = (
+            tuple(len(states[switch]) for switch in discrete_parents),
+            _NORMAL.findall(text),
+        )
         with at_line(line):
             if len(normals) != prod(shape) or re.search(r"[^\s()]", _NORMAL.sub("", text)):
                 raise DataError(f"{name!r} needs just {prod(shape):,} of normal(mean, variance).")
-            equations = [parse_equation(name, mean, inputs) for mean, _ in normals]
+            equations = [parse_equation(name, mean, continuous_parents) for mean, _ in normals]
         return GaussianNode(
             name,
-            switches,
-            tuple(names[word] for word in inputs),
+            discrete_parents,
+            tuple(names[word] for word in continuous_parents),
             np.reshape([equation.intercept for equation in equations], shape),
-            np.reshape([equation.slopes for equation in equations], (*shape, len(inputs))),
+            np.reshape(
+                [equation.slopes for equation in equations], (*shape, len(continuous_parents))
+            ),
             np.sqrt([float(variance) for _, variance in normals]).reshape(shape),
         )
 
@@ -154,7 +159,7 @@ def write(network: BayesianNetwork) -> Iterator[str]:
 
 
 def _normal(node: GaussianNode, setting: tuple[int, ...], names: dict[str, str]) -> str:
-    slopes = slope_terms(node.slopes[setting], node.inputs, names)
+    slopes = slope_terms(node.slopes[setting], node.continuous_parents, names)
     return f"normal ( {node.intercepts.item(setting)!r}{slopes}, {node.sds.item(setting) ** 2!r} )"
 
 

@@ -108,14 +108,14 @@ def write(network: BayesianNetwork) -> Iterator[str]:
             yield f"  <parents>{' '.join(names[parent] for parent in node.parents)}</parents>"
         if isinstance(node, DiscreteNode):
             yield f"  <probabilities>{' '.join(rows_of(node.table))}</probabilities>"
-        elif node.switches:
+        elif node.discrete_parents:
             raise DataError(
                 f"XDSL cannot give the continuous {node.name!r} discrete parents. "
                 "Save as .net or .suffice."
             )
         else:
             noise = f"Normal({float(node.intercepts)!r},{float(node.sds)!r})"
-            slopes = slope_terms(node.slopes, node.inputs, names)
+            slopes = slope_terms(node.slopes, node.continuous_parents, names)
             yield f"  <definition>{word}={noise}{slopes}</definition>"
         if word != node.name:
             yield f'  <property id="{REAL_NAME}">{escape(node.name)}</property>'

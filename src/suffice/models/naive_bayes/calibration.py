@@ -39,7 +39,7 @@ class Calibration:
 
     terms: Labels = ()
     curvature: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    pull: Floats = field(default_factory=lambda: np.zeros(0))
+    linear_term: Floats = field(default_factory=lambda: np.zeros(0))
     rows: float = 0.0
     """How many rows this is the loss of."""
     weight: float = 0.0
@@ -53,27 +53,34 @@ class Calibration:
 
     @cached_property
     def weights(self) -> Floats:
-        curvature, pull = self._with_prior()
-        return _non_negative_minimum(curvature, pull)
+        curvature, linear_term = self._with_prior()
+        return _non_negative_minimum(curvature, linear_term)
 
     def over(self, terms: Labels) -> Calibration:
         """On these terms. Those left out are fixed at zero, and new ones have only the prior."""
         curvature = relabelled(relabelled(self.curvature, self.terms, terms), self.terms, terms, 0)
         return replace(
-            self, terms=terms, curvature=curvature, pull=relabelled(self.pull, self.terms, terms)
+            self,
+            terms=terms,
+            curvature=curvature,
+            linear_term=relabelled(self.linear_term, self.terms, terms),
         )
 
     def including(self, scores: LabelledScores) -> Calibration:
         """With the loss of these rows added, by Newton's method."""
         past = self.over(scores.terms)
-        curvature, pull = replace(past, rows=past.rows + scores.weights.sum())._with_prior()
+        curvature, linear_term = replace(past, rows=past.rows + scores.weights.sum())._with_prior()
         loss = _LogLoss(scores)
 
         def objective(weights: Floats) -> float:
-            return loss.at(weights) + float(weights @ (curvature @ weights / 2 - pull))
+            return loss.at(weights) + float(weights @ (curvature @ weights / 2 - linear_term))
 
         # Start from small weights: the Hessian vanishes where the softmax saturates.
-        weights = past.weights if past.pull.any() else np.full(len(pull), 0.5 / len(pull) ** 0.5)
+        weights = (
+            past.weights
+            if past.linear_term.any()
+            else np.full(len(linear_term), 0.5 / len(linear_term) ** 0.5)
+        )
         value = objective(weights)
         # Stop early on a large sample of far more rows: sampling error exceeds any further gain.
         rows = scores.weights.sum()
@@ -97,14 +104,14 @@ class Calibration:
 
     @property
     def _sums(self) -> tuple[Any, ...]:
-        return self.curvature, self.pull, self.rows, self.weight, self.distinct
+        return self.curvature, self.linear_term, self.rows, self.weight, self.distinct
 
     def _with_prior(self) -> tuple[Floats, Floats]:
         count = max(1, len(self.terms))
         # With few rows for each weight, shrink harder towards equal weights, against overfitting.
         alike = _ALIKE * max(1.0, _ROWS_A_WEIGHT * count / max(1.0, self.rows)) ** 2
         prior = alike * (np.eye(len(self.terms)) - 1 / count) + _NEAR_ONE / count**2
-        return self.curvature + prior, self.pull + _NEAR_ONE / count
+        return self.curvature + prior, self.linear_term + _NEAR_ONE / count
 
 
 class _LogLoss:
@@ -149,13 +156,15 @@ def _backtrack(
     return trial, reached
 
 
-def _non_negative_minimum(curvature: Floats, pull: Floats) -> Floats:
+def _non_negative_minimum(curvature: Floats, linear_term: Floats) -> Floats:
     """Block principal pivoting (Kim and Park, 2011) for the quadratic's non-negative minimum."""
-    free = np.ones(len(pull), dtype=np.bool_)
-    for turn in range(10 + 10 * len(pull)):
-        weights = np.zeros(len(pull))
-        weights[free] = np.linalg.solve(curvature[free][:, free], pull[free])
-        wrong = np.flatnonzero(np.where(free, weights < 0, curvature @ weights < pull - 1e-9))
+    free = np.ones(len(linear_term), dtype=np.bool_)
+    for turn in range(10 + 10 * len(linear_term)):
+        weights = np.zeros(len(linear_term))
+        weights[free] = np.linalg.solve(curvature[free][:, free], linear_term[free])
+        wrong = np.flatnonzero(
+            np.where(free, weights < 0, curvature @ weights < linear_term - 1e-9)
+        )
         if not len(wrong):
             break
         # Swapping them all at once can cycle; swapping only the last cannot.

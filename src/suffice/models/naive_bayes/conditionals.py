@@ -16,7 +16,6 @@ from suffice.data.coded import Encoder
 from suffice.data.levels import Levels
 from suffice.data.schema import NUMERIC, Schema
 from suffice.data.table import Names, Table
-from suffice.data.variables import IDENTIFIER_NAME
 from suffice.models.naive_bayes.likelihoods.bins import BinnedLikelihood, Bins
 from suffice.models.naive_bayes.likelihoods.categorical import (
     CategoricalLikelihood,
@@ -33,7 +32,7 @@ from suffice.models.naive_bayes.likelihoods.protocol import Likelihood
 from suffice.models.naive_bayes.settings import ClassifierSettings, ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.statistics.column_moments import pooled
-from suffice.statistics.histograms import EMPTY, FINEST, Histograms
+from suffice.statistics.histograms import Histograms
 
 _BLANK_BAYES_FACTOR = 10
 
@@ -43,7 +42,6 @@ class ClassConditionals:
     schema: Schema
     statistics: ClassStatistics
     settings: ClassifierSettings
-    rows: float
 
     @cached_property
     def likelihoods(self) -> list[Likelihood]:
@@ -64,36 +62,6 @@ class ClassConditionals:
         return kinds
 
     @cached_property
-    def row_numbers(self) -> Names:
-        """Numeric columns that only number the rows."""
-        if not self._layout.binnable or len(self.schema.used) < 2 or self.rows < 20:
-            return ()
-        cells = self._histograms
-        weight, _, scatter = pooled(self._moments(cells.columns))
-        # No distinct whole numbers lie closer together than a run of consecutive ones.
-        looseness = 12 * scatter / weight.clip(min=1e-300) / (self.rows**2 - 1)
-        candidates = compress(enumerate(cells.columns), looseness > 0.02)
-        return tuple(
-            name
-            for at, name in candidates
-            if name not in self._declared
-            and self.schema.type_of[name] == "number"
-            and self._numbers_the_rows(at, looseness[at])
-        )
-
-    def _numbers_the_rows(self, at: int, looseness: float) -> bool:
-        """Consecutive whole numbers that never repeat; or, if named like an id, seldom repeat."""
-        cells = self._histograms
-        named = bool(IDENTIFIER_NAME.search(cells.columns[at]))
-        if cells.dropped_bits[at] > FINEST:
-            return named or bool(abs(looseness - 1) < 1e-6)
-        values = cells.bounds[0][at, cells.keys[at] != EMPTY]
-        if len(values) < 20 or (values % 1).any():
-            return False
-        consecutive = len(values) == self.rows == values[-1] - values[0] + 1
-        return len(values) > self.rows / 5 if named else bool(consecutive)
-
-    @cached_property
     def bins(self) -> Bins:
         return Bins.of(self._histograms)
 
@@ -107,11 +75,12 @@ class ClassConditionals:
 
     @cached_property
     def _histograms(self) -> Histograms:
-        cells = self.statistics.parts["histograms", ""]
-        return cells.over(self._layout.binnable, self.statistics.labels)
+        assert self.statistics.histograms
+        return self.statistics.histograms.over(self._layout.binnable, self.statistics.labels)
 
     def _moments(self, names: Names) -> Floats:
-        return self.statistics.parts["moments", ""].over(names, self.statistics.labels)[:3]
+        assert self.statistics.moments
+        return self.statistics.moments.over(names, self.statistics.labels)[:3]
 
     @cached_property
     def _number_kinds(self) -> dict[str, str]:
@@ -123,7 +92,6 @@ class ClassConditionals:
             coin = ((low == 0) | (low == 1) | np.isnan(low)).all(axis=1)
             kinds = np.where(coin, "bernoulli", np.where(binned, "binned", "gaussian"))
             inferred = dict(zip(names, kinds.tolist(), strict=True))
-            inferred |= dict.fromkeys(self.row_numbers, "ignore")
         return {name: self._declared.get(name) or inferred[name] for name in self._layout.numbers}
 
     def _numbers(self) -> Iterator[Likelihood]:
@@ -160,8 +128,8 @@ class ClassConditionals:
     def _categories(self) -> Iterator[Likelihood]:
         encoders, outcomes = [], []
         for name in self._layout.categories:
-            if levels := tuple(self.statistics.levels(name)[0]):
-                counts = self.statistics.counts("levels", name).over(levels, self.statistics.labels)
+            if levels := tuple(self.statistics.levels(name)):
+                counts = self.statistics.level_counts[name].over(levels, self.statistics.labels)
                 encoders.append(Levels(name, levels))
                 outcomes.append(level_outcomes(counts, self.settings.pseudo_count))
         if encoders:
@@ -170,9 +138,9 @@ class ClassConditionals:
 
     def _blanks(self) -> Iterator[Likelihood]:
         """A blank is evidence only where its share differs between classes beyond chance."""
-        if self.settings.pseudo_count is not None or ("blanks", "") not in self.statistics.parts:
+        if self.settings.pseudo_count is not None or not self.statistics.blanks.axes[0]:
             return
-        blanks = self.statistics.counts("blanks")
+        blanks = self.statistics.by_class(self.statistics.blanks)
         sizes = self.statistics.classes.over(self.statistics.labels)
         counts = np.stack([(sizes - blanks.values).clip(min=0), blanks.values], axis=1)
         apart = log_evidence(counts, 0.5, axis=1).sum(axis=1)
@@ -191,18 +159,19 @@ class ClassConditionals:
         pseudo_count, labels = self.settings.pseudo_count, self.statistics.labels
         damped = self.settings.calibrate
         for name in self._layout.texts:
-            words = self.statistics.counts("words", name)
+            words = self.statistics.by_class(self.statistics.word_counts.get(name))
             if words.axes[0]:
                 yield MultinomialLikelihood(
                     "text", name, words.axes[0], words.values, pseudo_count, damped
                 )
         for kind, names in self._layout.bags.items():
-            counts = self.statistics.parts["bag", kind].over(names, labels)
+            counts = self.statistics.bags[kind].over(names, labels)
             if kind != "bernoulli":
                 yield MultinomialLikelihood(kind, kind, names, counts, pseudo_count, damped)
                 continue
             sizes = self.statistics.classes.over(labels)
-            filled = sizes - self.statistics.counts("bag blanks", kind).over(names, labels)
+            blanks = self.statistics.by_class(self.statistics.bag_blanks.get(kind))
+            filled = sizes - blanks.over(names, labels)
             prior = 0.5 * sizes / sizes.mean() if pseudo_count is None else pseudo_count
             yield BernoulliLikelihood(names, counts + prior, (filled - counts).clip(min=0) + prior)
 

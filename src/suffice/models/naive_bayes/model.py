@@ -13,11 +13,10 @@ from suffice.arrays import Booleans
 from suffice.compute.threads import one_blas_thread
 from suffice.data.batches import Batch
 from suffice.data.columns import as_numbers
-from suffice.data.schema import ColumnType, Schema
+from suffice.data.schema import Schema
 from suffice.data.source import Source
 from suffice.data.table import Table
-from suffice.errors import DataError, listed, unknown
-from suffice.fitting.map_merge import summarise
+from suffice.errors import DataError, unknown
 from suffice.models.naive_bayes.calibration import Calibration
 from suffice.models.naive_bayes.conditionals import ClassConditionals
 from suffice.models.naive_bayes.likelihoods.poisson import checked_events
@@ -42,10 +41,10 @@ class Classifier(Supervised[ClassStatistics]):
 
     @cached_property
     def conditionals(self) -> ClassConditionals:
-        summary = self.settled
+        summary = self.summary
         copies = self.calibration.copies if self.calibration else 1
         statistics = summary.statistics if copies == 1 else summary.statistics.scaled(1 / copies)
-        return ClassConditionals(summary.schema, statistics, self.settings, summary.rows)
+        return ClassConditionals(summary.schema, statistics, self.settings)
 
     @cached_property
     def posterior(self) -> ClassPosterior:
@@ -74,20 +73,17 @@ class Classifier(Supervised[ClassStatistics]):
 
     @property
     def has_textual_target(self) -> bool:
-        return isinstance(self.held.statistics.labels[0], str)
+        return isinstance(self.summary.statistics.labels[0], str)
 
     def known_levels(self) -> dict[str, Sequence[Any]]:
         return super().known_levels() | {
-            self.held.schema.target or "y": self.held.statistics.labels
+            self.summary.schema.target or "y": self.summary.statistics.labels
         }
-
-    def declared_types(self, schema: Schema) -> dict[str, ColumnType]:
-        return self.settings.declared_types(schema)
 
     def absorbed(self, new: Summary[ClassStatistics]) -> Self:
         """The new rows' sample refines the calibration, and is then dropped."""
-        model = super().absorbed(replace(new, statistics=replace(new.statistics, sample=None)))
-        self.settings.check_classes(model.held.statistics.labels)
+        model = super().absorbed(new)
+        self.settings.check_classes(model.summary.statistics.labels)
         if new.statistics.sample is None:
             return model
         with one_blas_thread():
@@ -96,28 +92,27 @@ class Classifier(Supervised[ClassStatistics]):
     def recalibrated(self, source: Source, learned: bool | None) -> Self:
         """With weights from these rows alone. `learned` says whether the model holds them."""
         model = replace(self, settings=replace(self.settings, calibrate=True))
-        source = model.planned(source)
-        rows = summarise(source, model.summariser(source)).statistics
+        rows = model.summaries(model.planned(source), fixed=True)[0].statistics
         if not rows.weight:
             raise DataError("There are no rows with a label to calibrate on.")
         if strangers := set(rows.labels) - set(self.posterior.classes):
             raise unknown("class", min(strangers), self.posterior.classes)
-        learned = self.held.statistics.could_hold(rows) if learned is None else learned
+        learned = self.summary.statistics.could_hold(rows) if learned is None else learned
         return model._calibrated(rows, None, learned)
 
     def forgotten(self, source: Source) -> Self:
         plain = replace(self, settings=replace(self.settings, calibrate=False))
         model = replace(super(Classifier, plain).forgotten(source), settings=self.settings)
-        return model._faded(model.held.rows / self.held.rows) if model.summary else model
+        return model._faded(model.summary.rows / self.summary.rows) if model.stored else model
 
     def decayed(self, factor: float) -> Self:
         return super().decayed(factor)._faded(factor)
 
     def __add__(self, other: Self) -> Self:
         model = super().__add__(other)
-        if self.summary and other.summary:
+        if self.stored and other.stored:
             layouts = (
-                self.settings.column_groups(one.held.schema).bags.keys() for one in (self, other)
+                self.settings.column_groups(one.summary.schema).bags.keys() for one in (self, other)
             )
             if next(layouts) != next(layouts):
                 raise DataError("One model read a sparse matrix as counts, and the other did not.")
@@ -127,8 +122,6 @@ class Classifier(Supervised[ClassStatistics]):
 
     def notes(self) -> list[str]:
         notes = super().notes()
-        if numbering := self.conditionals.row_numbers:
-            notes.append(f"Left out {listed(numbering)}: it only numbers the rows.")
         if (
             self.calibration
             and self.calibration.rows < self.calibration.distinct / 3 - 10
@@ -140,15 +133,17 @@ class Classifier(Supervised[ClassStatistics]):
             )
         return notes
 
-    def _idle_columns(self) -> tuple[str, ...]:
-        return super()._idle_columns() + self.conditionals.row_numbers
+    def _sum_under(
+        self, schema: Schema, summaries: list[Summary[ClassStatistics]]
+    ) -> Summary[ClassStatistics]:
+        return _without_sample(super()._sum_under(schema, list(map(_without_sample, summaries))))
 
     def _faded(self, factor: float) -> Self:
         return replace(self, calibration=self.calibration and self.calibration.scaled(factor))
 
     def _calibrated(self, rows: ClassStatistics, past: Calibration | None, learned: bool) -> Self:
         assert rows.sample is not None
-        sample, classes = rows.sample, self.held.statistics.labels
+        sample, classes = rows.sample, self.summary.statistics.labels
         codes = positions(classes, sample.classes)[sample.codes]
         # Each class's sampled rows stand for all of its rows.
         sampled = np.bincount(codes, sample.weights, len(classes))
@@ -160,10 +155,16 @@ class Classifier(Supervised[ClassStatistics]):
         posterior = ClassPosterior(model.conditionals, None)
         # A row that is its class's only one cannot be predicted from the rest.
         own = copies * learned
-        weights *= self.held.statistics.classes.over(classes)[codes] > own + 1e-9
+        weights *= self.summary.statistics.classes.over(classes)[codes] > own + 1e-9
         if posterior.terms and len(classes) > 1 and weights.any():
             unit = calibration.copies
             scores = posterior.scores(sample.table, codes, weights / unit, own / unit)
             model = replace(model, calibration=calibration.including(scores))
             vars(model)["conditionals"] = posterior.conditionals  # Spares reading it again.
         return model
+
+
+def _without_sample(summary: Summary[ClassStatistics]) -> Summary[ClassStatistics]:
+    if summary.statistics.sample is None:
+        return summary
+    return replace(summary, statistics=replace(summary.statistics, sample=None))

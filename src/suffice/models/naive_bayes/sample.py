@@ -8,8 +8,8 @@ from suffice.arrays import Floats, Integers
 from suffice.data.batches import Batch
 from suffice.data.hashing import row_hashes
 from suffice.data.levels import Categories
+from suffice.data.profiles import Wording
 from suffice.data.reservoir import Reservoir
-from suffice.data.strings import nature_of
 from suffice.data.table import Table
 from suffice.statistics.labels import Labels
 
@@ -71,7 +71,7 @@ def _collisions_are_rare(table: Table, distinct: int) -> bool:
     for name in table.names:
         levels = table.categories(name).levels
         fractional = any(isinstance(one, float) and not one.is_integer() for one in levels[:20])
-        if levels and isinstance(levels[0], str) and nature_of(levels, len(levels) * 2) == "text":
+        if levels and isinstance(levels[0], str) and Wording.of(levels).is_prose:
             return True
         # A category that alone tells the rows apart may be all that the others repeat.
         if fractional or 0 < len(levels) < distinct:

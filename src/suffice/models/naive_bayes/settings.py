@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffice.data.names import match_names
-from suffice.data.schema import NUMERIC, ColumnType, Schema
+from suffice.data.roles import COMMON_KINDS, Kinds, checked_kinds, declared_kinds
+from suffice.data.schema import Schema
 from suffice.data.table import Names
 from suffice.errors import DataError, unknown
 
 BAGS = ("bernoulli", "counts", "complement")
 """Kinds whose columns are taken together as one matrix."""
-KINDS = ("gaussian", "binned", "categorical", "poisson", *BAGS, "text", "ignore")
+KINDS = ("gaussian", "binned", "poisson", *BAGS, "text", *COMMON_KINDS)
 
 
 class ColumnGroups(NamedTuple):
@@ -33,19 +33,14 @@ class ColumnGroups(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    columns: str | Mapping[str | int, str] | None = None
+    columns: Kinds = None
     prior: str | float | None = "auto"
     class_prior: Any = None
     calibrate: bool = True
 
     def __post_init__(self) -> None:
-        columns, prior = self.columns, self.prior
-        if isinstance(columns, Mapping):
-            named = {key if isinstance(key, str) else f"x{key}": columns[key] for key in columns}
-            object.__setattr__(self, "columns", named)
-        for kind in columns.values() if isinstance(columns, Mapping) else [columns]:
-            if kind is not None and not (isinstance(kind, str) and kind in KINDS):
-                raise unknown("kind of column", kind, KINDS)
+        prior = self.prior
+        object.__setattr__(self, "columns", checked_kinds(self.columns, KINDS))
         if not (
             prior in ("auto", None) or (isinstance(prior, Real) and 0 <= float(prior) < np.inf)
         ):
@@ -67,27 +62,8 @@ class ClassifierSettings:
 
     def declared(self, schema: Schema) -> dict[str, str]:
         """{column: kind} for the columns whose kind is not left to inference."""
-        if isinstance(self.columns, Mapping):
-            given = {str(name): kind for name, kind in self.columns.items()}
-            found = match_names(given, schema.names)
-            if missing := [name for name in given if name not in found]:
-                raise unknown("column", missing[0], schema.names)
-            return {found[name]: kind for name, kind in given.items() if kind}
-        return dict.fromkeys(schema.names, self.columns) if self.columns else {}
-
-    def declared_types(self, schema: Schema) -> dict[str, ColumnType]:
-        if self.columns in (None, *BAGS) and schema.sparse:
-            return {}
-        types: dict[str, ColumnType] = {}
-        for name, kind in self.declared(schema).items():
-            held = schema.type_of[name]
-            if kind in ("ignore", "text"):
-                types[name] = "text" if kind == "text" else "ignored"
-            elif kind == "categorical":
-                types |= {name: "category"} if held in ("category", "date") else {}
-            elif held not in NUMERIC:
-                types[name] = "number"
-        return types
+        kinds = declared_kinds(self.columns, schema.names)
+        return {name: kind for name, kind in kinds.items() if kind != "number"}
 
     def column_groups(self, schema: Schema) -> ColumnGroups:
         kind = self.columns or ("counts" if schema.sparse else None)
@@ -102,7 +78,7 @@ class ClassifierSettings:
         kinds = {
             name: declared.get(name) or inferred[held]
             for name, held in schema.type_of.items()
-            if held not in ("blank", "ignored")
+            if held not in ("blank", "ignored", "withheld")
         }
 
         def of(*wanted: str) -> Names:

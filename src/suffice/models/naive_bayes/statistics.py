@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import add, sub
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,25 +16,29 @@ from suffice.models.naive_bayes.sample import CalibrationSample
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts
 from suffice.statistics.histograms import Histograms
-from suffice.statistics.labels import Labels, never_seen
+from suffice.statistics.labels import Keyed, Labels, never_seen
 
 MOST_CLASSES = 10_000
 MOST_WORDS = 5_000_000
 
-Parts = dict[tuple[str, str], Any]
+_NO_COUNTS = Counts(((), ()), np.zeros((0, 0)))
 
 
 @dataclass(frozen=True, eq=False)
 class ClassStatistics:
-    classes: Counts
-    parts: Parts
-    """Statistics by (role, name), each with an axis of classes:
+    """Every part has an axis of classes."""
 
-    - ("moments", ""), ("histograms", ""): of numbers
-    - ("levels", column), ("words", column): `Counts` of a category or a text
-    - ("bag", kind): `Counts` of the columns that form one matrix
-    - ("blanks", ""), ("bag blanks", kind): `Counts` of the columns that have had any
-    """
+    classes: Counts
+    blanks: Counts = field(default_factory=lambda: _NO_COUNTS)
+    """Of the columns that have had any."""
+    moments: ColumnMoments | None = None
+    histograms: Histograms | None = None
+    level_counts: Keyed = field(default_factory=Keyed)
+    """`Counts` by column, as are `word_counts`."""
+    word_counts: Keyed = field(default_factory=Keyed)
+    bags: Keyed = field(default_factory=Keyed)
+    """`Counts` by kind, of the columns that form one matrix; as are `bag_blanks`."""
+    bag_blanks: Keyed = field(default_factory=Keyed)
     sample: CalibrationSample | None = None
 
     @property
@@ -51,74 +54,74 @@ class ClassStatistics:
         require_few(labels)
         return tuple(sorted(labels))
 
-    def counts(self, role: str, name: str = "") -> Counts:
+    def by_class(self, counts: Counts | None) -> Counts:
         """(what is counted, `labels`), without what has no weight."""
-        counts = self.parts.get((role, name)) or Counts(((), ()), np.zeros((0, 0)))
-        counts = counts.occupied()
+        counts = (counts or _NO_COUNTS).occupied()
         return Counts((counts.axes[0], self.labels), counts.over(counts.axes[0], self.labels))
 
-    def levels(self, column: str) -> tuple[Sequence[Any], float]:
-        counts = self.counts("levels", column)
-        return sorted(counts.axes[0]), float(counts.values.sum())
+    def levels(self, column: str) -> Sequence[Any]:
+        return sorted(self.level_counts.get(column, _NO_COUNTS).occupied().axes[0])
 
     def could_hold(self, rows: ClassStatistics) -> bool:
         """Whether no count of `rows` exceeds this one's, as fresh rows' soon would."""
         try:
-            for key, part in rows.parts.items():
-                if not isinstance(part, ColumnMoments):
-                    self.parts[key] - part
-            self.classes - rows.classes
-        except (DataError, KeyError):
+            replace(self, moments=None) - replace(rows, moments=None)
+        except DataError:
             return False
         return True
 
     def under(self, schema: Schema) -> ClassStatistics:
-        parts = {}
-        for (role, name), part in self.parts.items():
-            held = schema.type_of[name] if role in ("levels", "words") else None
-            if role == "levels" and held == "text":
-                parts["words", name] = _words_of_levels(part)
-            elif held != "ignored":
-                parts[role, name] = part
-        return replace(self, parts=parts)
+        texts, dropped = schema.columns("text"), schema.columns("ignored", "withheld")
+        levels = {n: one for n, one in self.level_counts.items() if n not in (*texts, *dropped)}
+        words = {name: one for name, one in self.word_counts.items() if name in texts}
+        words |= {n: _words_of_levels(one) for n, one in self.level_counts.items() if n in texts}
+        return replace(self, level_counts=Keyed(levels), word_counts=Keyed(words))
 
     def __add__(self, other: ClassStatistics) -> ClassStatistics:
-        samples = [sample for sample in (self.sample, other.sample) if sample]
-        parts = other.parts | self._combined(other, add)
-        for (role, name), part in parts.items():
-            if role == "words" and len(part.axes[0]) > MOST_WORDS:
+        total = ClassStatistics(*map(_sum, self._parts(), other._parts()))
+        for name, counts in total.word_counts.items():
+            if len(counts.axes[0]) > MOST_WORDS:
                 raise TooLarge(f"Column {name!r} has more than {MOST_WORDS:,} distinct words.")
-        sample = reduce(add, samples) if samples else None
-        return ClassStatistics(self.classes + other.classes, parts, sample)
+        sample = _sum(self.sample, other.sample)
+        return total if sample is None else replace(total, sample=sample)
 
     def __sub__(self, other: ClassStatistics) -> ClassStatistics:
-        if any(other.counts(*key).axes[0] for key in other.parts.keys() - self.parts.keys()):
-            raise never_seen()
-        classes = (self.classes - other.classes).occupied()
-        parts = self._combined(other, sub)
+        """A class, level or word that only forgotten rows held must not stay behind by name."""
+        left = ClassStatistics(*map(_difference, self._parts(), other._parts()))
+        classes, moments, cells = left.labels, left.moments, left.histograms
+        levels, words, bag_blanks = (
+            Keyed({name: left.by_class(counts) for name, counts in part.items()})
+            for part in (left.level_counts, left.word_counts, left.bag_blanks)
+        )
+        bags = {
+            k: Counts((v.axes[0], classes), v.over(v.axes[0], classes))
+            for k, v in left.bags.items()
+        }
         return ClassStatistics(
-            classes, {key: _pruned(key[0], parts[key], *classes.axes) for key in parts}
+            left.classes.occupied(),
+            left.by_class(left.blanks),
+            moments
+            and ColumnMoments(moments.columns, classes, moments.over(moments.columns, classes)),
+            cells and cells.over(cells.columns, classes),
+            *(levels, words, Keyed(bags), bag_blanks),
         )
 
     def scaled(self, factor: float) -> ClassStatistics:
-        parts = {key: part.scaled(factor) for key, part in self.parts.items()}
-        return ClassStatistics(self.classes.scaled(factor), parts)
+        return ClassStatistics(*(part and part.scaled(factor) for part in self._parts()))
 
-    def _combined(self, other: ClassStatistics, verb: Callable[[Any, Any], Any]) -> Parts:
-        return {
-            key: verb(part, other.parts[key]) if key in other.parts else part
-            for key, part in self.parts.items()
-        }
+    def _parts(self) -> tuple[Any, ...]:
+        counts = self.level_counts, self.word_counts, self.bags, self.bag_blanks
+        return self.classes, self.blanks, self.moments, self.histograms, *counts
 
 
-def _pruned(role: str, part: Any, classes: Labels) -> Any:
-    """A class, level or word that only forgotten rows held must not stay behind by name."""
-    if isinstance(part, Histograms):
-        return part.over(part.columns, classes)
-    if isinstance(part, ColumnMoments):
-        return ColumnMoments(part.columns, classes, part.over(part.columns, classes))
-    counts = Counts((part.axes[0], classes), part.over(part.axes[0], classes))
-    return counts if role == "bag" else counts.occupied()
+def _sum(one: Any, two: Any) -> Any:
+    return one if not two or two is _NO_COUNTS else two if not one else one + two
+
+
+def _difference(whole: Any, part: Any) -> Any:
+    if whole is None and part is not None:
+        raise never_seen()
+    return whole if part is None else whole - part
 
 
 def _words_of_levels(levels: Counts) -> Counts:

@@ -1,5 +1,6 @@
 """From one batch of rows to a classifier's statistics."""
 
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -17,53 +18,53 @@ from suffice.errors import DataError
 from suffice.models.naive_bayes.likelihoods.multinomial import bag_of
 from suffice.models.naive_bayes.sample import CalibrationSample
 from suffice.models.naive_bayes.settings import ColumnGroups
-from suffice.models.naive_bayes.statistics import ClassStatistics, Parts, require_few
+from suffice.models.naive_bayes.statistics import ClassStatistics, require_few
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts
 from suffice.statistics.histograms import Histograms
+from suffice.statistics.moments import too_large_to_square
 from suffice.statistics.totals import levels_by_group, totals_by_group
 
 
 def summarised(
-    batch: Batch, schema: Schema, column_groups: ColumnGroups, sampled: bool
+    batch: Batch, schema: Schema, groups: ColumnGroups, sampled: bool
 ) -> ClassStatistics:
     assert batch.target is not None
     table, weights, labels = batch.table, batch.weights, _class_labels(batch.target)
     classes = Counts.of([labels], weights)
     if not len(table):
-        return ClassStatistics(classes, {})
-    parts: Parts = {}
+        return ClassStatistics(classes)
+    found = ClassStatistics(classes)
     # For each column, each class's weight in cells that are not blank.
     filled: dict[str, Any] = dict.fromkeys(schema.columns("blank"), 0 * classes.values)
-    if column_groups.numbers:
-        parts |= _number_parts(table, column_groups, labels, weights)
-        held = parts["moments", ""].over(column_groups.numbers, labels.levels)[0]
-        gappy = (held < classes.values[:, None] * (1 - 1e-12)).any(axis=0)
-        filled |= {column_groups.numbers[at]: held[:, at] for at in np.flatnonzero(gappy)}
-    if column_groups.categories:
-        textual = [schema.type_of[name] == "category" for name in column_groups.categories]
-        codes, levels = categorize_all(table, column_groups.categories, textual)
+    if groups.numbers:
+        moments, histograms = _number_parts(table, groups, labels, weights)
+        found = ClassStatistics(classes, moments=moments, histograms=histograms)
+        held = moments.over(groups.numbers, labels.levels)[0]
+        lacking = (held < classes.values[:, None] * (1 - 1e-12)).any(axis=0)
+        filled |= {groups.numbers[at]: held[:, at] for at in np.flatnonzero(lacking)}
+    if groups.categories:
+        textual = [schema.type_of[name] == "category" for name in groups.categories]
+        codes, levels = categorize_all(table, groups.categories, textual)
         tables = levels_by_group(codes, levels, labels, weights)
-        for name, counts in zip(column_groups.categories, tables, strict=True):
-            parts["levels", name], filled[name] = counts, counts.values.sum(axis=0)
-    for name in column_groups.texts:
+        for name, counts in zip(groups.categories, tables, strict=True):
+            found.level_counts[name], filled[name] = counts, counts.values.sum(axis=0)
+    for name in groups.texts:
         texts = table.texts(name)
         words = split_words(texts)
-        parts["words", name] = totals_by_group(words.vocabulary, words.matrix(), labels, weights)
-        written = np.array(list(map(bool, texts))) * (1.0 if weights is None else weights)
+        found.word_counts[name] = totals_by_group(words.vocabulary, words.matrix(), labels, weights)
+        written = np.array(list(map(bool, texts))) * batch.row_weights()
         filled[name] = np.bincount(labels.codes, written, len(labels.levels))
-    for kind, names in column_groups.bags.items():
+    for kind, names in groups.bags.items():
         matrix, gaps = bag_of(table, names, kind)
-        parts["bag", kind] = totals_by_group(names, matrix, labels, weights)
+        found.bags[kind] = totals_by_group(names, matrix, labels, weights)
         if gaps is not None:
-            parts["bag blanks", kind] = totals_by_group(names, gaps, labels, weights)
+            found.bag_blanks[kind] = totals_by_group(names, gaps, labels, weights)
     if filled:
         blanks = classes.values - np.array(list(filled.values()))
         blanks[blanks < 1e-12 * classes.values] = 0
-        parts["blanks", ""] = Counts((tuple(filled), labels.levels), blanks).occupied()
-    return ClassStatistics(
-        classes, parts, CalibrationSample.of(table, labels, weights) if sampled else None
-    )
+        found = replace(found, blanks=Counts((tuple(filled), labels.levels), blanks).occupied())
+    return replace(found, sample=CalibrationSample.of(table, labels, weights)) if sampled else found
 
 
 def _class_labels(target: Table) -> Categories:
@@ -79,24 +80,21 @@ def _class_labels(target: Table) -> Categories:
 
 
 def _number_parts(
-    table: Table, column_groups: ColumnGroups, labels: Categories, weights: Floats | None
-) -> Parts:
+    table: Table, groups: ColumnGroups, labels: Categories, weights: Floats | None
+) -> tuple[ColumnMoments, Histograms | None]:
     moments, histograms = [], []
-    for rows in table.pieces(len(column_groups.numbers) * table.is_sparse):
-        piece, groups = table.take(rows), Categories(labels.codes[rows], labels.levels)
-        numbers = piece.numbers(column_groups.numbers)
+    for rows in table.pieces(len(groups.numbers) * table.is_sparse):
+        piece, classes = table.take(rows), Categories(labels.codes[rows], labels.levels)
+        numbers = piece.numbers(groups.numbers)
         amounts = None if weights is None else weights[rows]
-        moments.append(ColumnMoments.of(column_groups.numbers, numbers, groups, amounts))
+        moments.append(ColumnMoments.of(groups.numbers, numbers, classes, amounts))
         if not (finite := np.isfinite(moments[-1].values[2])).all():
-            piece.blanks(numbers, column_groups.numbers)
-            name = column_groups.numbers[finite.all(axis=0).argmin()]
-            raise DataError(f"Column {name!r} holds numbers too large to square.")
-        if column_groups.binnable:
+            piece.blanks(numbers, groups.numbers)
+            name = groups.numbers[finite.all(axis=0).argmin()]
+            raise too_large_to_square(name)
+        if groups.binnable:
             numbers = (
-                numbers
-                if column_groups.binnable == column_groups.numbers
-                else piece.numbers(column_groups.binnable)
+                numbers if groups.binnable == groups.numbers else piece.numbers(groups.binnable)
             )
-            histograms.append(Histograms.of(column_groups.binnable, numbers, groups, amounts))
-    parts: Parts = {("moments", ""): moments, ("histograms", ""): histograms}
-    return {key: reduce(add, pieces) for key, pieces in parts.items() if pieces}
+            histograms.append(Histograms.of(groups.binnable, numbers, classes, amounts))
+    return reduce(add, moments), reduce(add, histograms) if histograms else None

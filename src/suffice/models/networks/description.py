@@ -9,28 +9,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from suffice.display import Description, row_count
-from suffice.errors import listed
+from suffice.errors import listed, shortened
+from suffice.models.networks.model import Network
 from suffice.models.networks.nodes import DiscreteNode, Factor, Node
-from suffice.models.networks.state import NetworkState
 from suffice.models.networks.variables import States
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def describe_network(state: NetworkState) -> Description:
-    tally, dag = state.tally, state.dag
-    states = tally.states(state.settings) if tally else state.settings.states
+def describe_network(model: Network) -> Description:
+    dag, states = model.dag, model.states
     facts: dict[str, Any] = {"edges": len(dag.edges)}
-    notes = [] if tally or state.typed else ["It has no tables yet."]
-    if tally:
-        rows = row_count(tally.weight)
-        facts |= {"rows": rows, "prior": state.settings.prior or "none"}
-    if state.completion:
-        facts["EM iterations"] = len(state.completion.objective)
+    notes = [] if model.has_tables else ["It has no tables yet."]
+    if model.stored:
+        rows = row_count(model.stored.statistics.weight)
+        facts |= {"rows": rows, "prior": model.settings.prior or "none"}
+    if model.em:
+        facts["EM iterations"] = len(model.em.objective)
     if dag.undirected:
         notes.append(f"The data cannot direct {listed(f'{a} -> {b}' for a, b in dag.undirected)}.")
-    other = "continuous" if tally or state.typed else None
+    other = "continuous" if model.has_tables else None
     table: dict[str, list[Any]] = {
         "variable": list(dag.nodes),
         "states": [_Names(states[name]) if name in states else other for name in dag.nodes],
@@ -56,8 +55,8 @@ def node_table(node: Node, states: Mapping[str, States]) -> pl.DataFrame:
         parents, headings = node.parents, [f"p_{state}" for state in node.states]
         numbers = list(node.table.reshape(-1, len(node.states)).T)
     else:
-        parents, slopes = node.switches, np.moveaxis(node.slopes, -1, 0)
-        headings = ["intercept", *(f"slope_{name}" for name in node.inputs), "sd"]
+        parents, slopes = node.discrete_parents, np.moveaxis(node.slopes, -1, 0)
+        headings = ["intercept", *(f"slope_{name}" for name in node.continuous_parents), "sd"]
         numbers = [part.ravel() for part in (node.intercepts, *slopes, node.sds)]
     settings = zip(*product(*(states[parent] for parent in parents)), strict=True)
     columns: dict[str, Any] = dict(zip(parents, settings, strict=True))
@@ -72,5 +71,5 @@ class _Names(list[Any]):
     """A whole list for a program, which a person sees cut short."""
 
     def __str__(self) -> str:
-        shortened = self if len(self) <= 8 else [*self[:6], f"and {len(self) - 6:,} more"]
-        return ", ".join(map(str, shortened))
+        first, more = shortened(self, 6, slack=2)
+        return ", ".join(map(str, first + more))

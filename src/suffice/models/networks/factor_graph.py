@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -28,15 +28,6 @@ from suffice.models.networks.tables import in_order, keyed_entries
 from suffice.models.networks.variables import States, Variable, checked_states
 
 
-@dataclass(frozen=True, eq=False)
-class FactorGraphState:
-    """All that a factor graph holds: `factors`, or else the `nodes` of the network it came from."""
-
-    states: dict[str, States]
-    factors: tuple[Factor, ...] = ()
-    nodes: tuple[Node, ...] = ()
-
-
 class FactorGraph(GraphicalModel):
     """A distribution in proportion to a product of factors.
 
@@ -56,24 +47,27 @@ class FactorGraph(GraphicalModel):
             if not all(name in known for name in names):
                 for name, own in zip(names, _states_in(names, table), strict=True):
                     known.setdefault(name, checked_states(name, own))
-        self.state = FactorGraphState(known, tuple(_factor(*pair, known) for pair in pairs))
+        self._states = known
+        self._factors = tuple(_factor(*pair, known) for pair in pairs)
+        self._nodes: tuple[Node, ...] = ()
 
     @classmethod
-    def from_state(cls, state: FactorGraphState) -> FactorGraph:
-        graph = cls.__new__(cls)
-        graph.state = state
+    def from_nodes(cls, nodes: Sequence[Node]) -> FactorGraph:
+        """With a factor for each node of a network."""
+        graph = cls((), states := states_of(nodes))
+        graph._nodes = tuple(checked_node(node, states) for node in nodes)
         return graph
 
     @property
     def factors(self) -> tuple[Factor | Node, ...]:
         """Each has `variables`; all but a network's Gaussian nodes have a `table`."""
-        return self.state.factors or self.state.nodes
+        return self._factors or self._nodes
 
     @cached_property
     def compiled(self) -> Compiled:
-        if not self.state.nodes:
-            return Compiled.of_factors(self.state.states, self.state.factors)
-        nodes = {node.name: node for node in self.state.nodes}
+        if not self._nodes:
+            return Compiled.of_factors(self._states, self._factors)
+        nodes = {node.name: node for node in self._nodes}
         edges = [(parent, node.name) for node in nodes.values() for parent in node.parents]
         return replace(Compiled.of_nodes(nodes, Dag(edges, nodes)), dag=None)
 
@@ -82,21 +76,10 @@ class FactorGraph(GraphicalModel):
         return exact.log_total(self.compiled, self.compiled.evidence(evidence, None, likelihood))
 
     def describe(self) -> Description:
-        return describe_factors(self.state.states, self.factors)
+        return describe_factors(self._states, self.factors)
 
-    def to_record(self) -> dict[str, Any]:
-        return {"state": self.state}
-
-    __getstate__ = to_record
-
-    @classmethod
-    def from_record(cls, state: FactorGraphState) -> FactorGraph:
-        """Checked again, since a file may hold anything."""
-        if not state.nodes:
-            return cls(state.factors, state.states)
-        states = states_of(state.nodes)
-        nodes = tuple(checked_node(node, states) for node in state.nodes)
-        return cls.from_state(FactorGraphState(states, nodes=nodes))
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
 
 
 def _pair(factor: Any) -> tuple[tuple[str, ...], Any]:

@@ -10,20 +10,22 @@ import numpy as np
 
 from suffice.arrays import Seed
 from suffice.conjugate.student import checked_level
+from suffice.data.roles import GRAPH_KINDS, checked_kinds
 from suffice.data.source import Source
 from suffice.display import Description
 from suffice.errors import DataError, unknown
 from suffice.graph.dag import Dag
 from suffice.graph.equivalence import Edge
+from suffice.models.mutable import Mutable
 from suffice.models.networks.description import describe_network, node_table
 from suffice.models.networks.encoding import as_source
-from suffice.models.networks.factor_graph import FactorGraph, FactorGraphState
+from suffice.models.networks.factor_graph import FactorGraph
 from suffice.models.networks.learning.settings import NetworkSettings
+from suffice.models.networks.model import Network
 from suffice.models.networks.nodes import Node, checked_node, states_of
 from suffice.models.networks.queries import exact
 from suffice.models.networks.queries.compiled import Compiled, Values
 from suffice.models.networks.queries.model import GraphicalModel
-from suffice.models.networks.state import NetworkState
 from suffice.models.networks.tables import typed_nodes
 from suffice.models.networks.variables import checked_states
 
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class BayesianNetwork(GraphicalModel):
+class BayesianNetwork(GraphicalModel, Mutable[Network]):
     """A graph, and each variable's distribution given its parents: typed in, or fitted to rows.
 
     `tables` holds, for each variable, `{state: probability}` or a `Gaussian`, under keys that are
@@ -59,6 +61,10 @@ class BayesianNetwork(GraphicalModel):
     ) -> None:
         tables, states, columns, hidden = map(_by_name, (tables, states, columns, hidden))
         graph = _graph(dag if isinstance(dag, Dag) else Dag(dag), list(tables))
+        kinds = checked_kinds(columns, GRAPH_KINDS).items()
+        columns = {
+            n: "gaussian" if k == "number" else k for n, k in kinds if k != "ignore" or n in graph
+        }
         for name in (*states, *columns, *hidden):
             if name not in graph:
                 raise unknown("variable", name, graph.nodes)
@@ -77,7 +83,9 @@ class BayesianNetwork(GraphicalModel):
             _python(tolerance),
             _python(random_state),
         )
-        self.state = _state(graph, settings, typed_nodes(graph, tables, declared) if tables else [])
+        self._model = _network(
+            graph, settings, typed_nodes(graph, tables, declared) if tables else []
+        )
 
     @classmethod
     def from_nodes(cls, nodes: Sequence[Node]) -> Self:
@@ -89,58 +97,49 @@ class BayesianNetwork(GraphicalModel):
         for parent, child in edges:
             if parent not in names:
                 raise unknown(f"node for the parent of {child!r} called", parent, names)
-        return cls.from_state(_state(_graph(Dag(edges, names), []), NetworkSettings(), nodes))
+        return cls.from_model(_network(_graph(Dag(edges, names), []), NetworkSettings(), nodes))
 
     @classmethod
-    def from_state(cls, state: NetworkState) -> Self:
-        network = cls.__new__(cls)
-        network.state = state
-        return network
+    def from_model(cls, model: Network) -> Self:
+        return cls.__new__(cls)._holding(model)
+
+    @property
+    def model_(self) -> Network:
+        """The immutable model underneath."""
+        return self._model
 
     @property
     def compiled(self) -> Compiled:
-        return self.state.compiled
+        return self._model.compiled
 
     @property
     def dag(self) -> Dag:
-        return self.state.dag
+        return self._model.dag
 
     @property
     def nodes(self) -> dict[str, Node]:
         """Each variable's numbers, as arrays."""
-        return dict(self.state.nodes)
+        return dict(self._model.nodes)
 
     @property
     def em_objective(self) -> tuple[float, ...]:
         """What EM maximised, at each of its iterations. Empty if the rows needed no EM."""
-        return self.state.completion.objective if self.state.completion else ()
+        return self._model.em.objective if self._model.em else ()
 
     def table(self, variable: str) -> pl.DataFrame:
         """A variable's distribution, with one row for each setting of its discrete parents."""
-        state = self.state
-        return node_table(state.nodes[state.compiled.variable(variable).name], self.states)
+        model = self._model
+        return node_table(model.nodes[model.compiled.variable(variable).name], model.states)
 
     def fit(self, data: Any, sample_weight: Any = None) -> Self:
         """Learn every table afresh; by EM, if there are hidden variables or blanks that need it."""
-        self.state = self.state.fitted(_source(data, sample_weight))
-        return self
+        return self._change(lambda: self._model.fitted(_source(data, sample_weight)).noted())
 
     def partial_fit(self, data: Any, sample_weight: Any = None) -> Self:
-        self.state = self.state.learned(_source(data, sample_weight))
-        return self
+        return self._learn(_source(data, sample_weight))
 
     def forget(self, data: Any, sample_weight: Any = None) -> Self:
-        self.state = self.state.forgotten(_source(data, sample_weight))
-        return self
-
-    def decay(self, factor: float) -> Self:
-        self.state = self.state.decayed(factor)
-        return self
-
-    def __add__(self, other: object) -> Self:
-        if not isinstance(other, BayesianNetwork):
-            raise DataError("Only models of one kind can be merged.")
-        return self.from_state(self.state + other.state)
+        return self._forget(_source(data, sample_weight))
 
     def credible_interval(
         self,
@@ -159,18 +158,18 @@ class BayesianNetwork(GraphicalModel):
         """
         import polars as pl
 
-        state, tail = self.state, (1 - checked_level(level)) / 2
+        fitted, tail = self._model, (1 - checked_level(level)) / 2
         if draws < 2:
             raise DataError(f"A credible interval needs at least 2 draws, not {draws}.")
-        asked = state.compiled.variable(variable)
-        given = state.compiled.evidence(evidence, do, likelihood)
+        asked = fitted.compiled.variable(variable)
+        given = fitted.compiled.evidence(evidence, do, likelihood)
 
         def answer(model: Compiled) -> Any:
             found = exact.joint(model, [asked], given)
             return found.probabilities if asked.states else [found.mean]
 
-        estimate = answer(state.compiled)
-        answers = list(map(answer, state.plausible(draws, np.random.default_rng(random_state))))
+        estimate = answer(fitted.compiled)
+        answers = list(map(answer, fitted.plausible(draws, np.random.default_rng(random_state))))
         lower, upper = np.quantile(answers, [tail, 1 - tail], axis=0)
         head = {"state": asked.states, "probability": estimate}
         columns = (head if asked.states else {"mean": estimate}) | {"lower": lower, "upper": upper}
@@ -178,18 +177,11 @@ class BayesianNetwork(GraphicalModel):
 
     def to_factor_graph(self) -> FactorGraph:
         """The same distribution, with one factor for each variable."""
-        nodes = tuple(self.state.nodes.values())
-        return FactorGraph.from_state(FactorGraphState(states_of(nodes), nodes=nodes))
+        nodes = tuple(self._model.nodes.values())
+        return FactorGraph.from_nodes(nodes)
 
     def describe(self) -> Description:
-        return describe_network(self.state)
-
-    def to_record(self) -> dict[str, Any]:
-        return {"state": self.state}
-
-    @classmethod
-    def from_record(cls, state: NetworkState) -> Self:
-        return cls.from_state(state.checked())
+        return describe_network(self._model)
 
 
 def _python(setting: Any) -> Any:
@@ -213,7 +205,7 @@ def _graph(dag: Dag, more: list[str]) -> Dag:
     return dag
 
 
-def _state(dag: Dag, settings: NetworkSettings, nodes: Sequence[Node]) -> NetworkState:
+def _network(dag: Dag, settings: NetworkSettings, nodes: Sequence[Node]) -> Network:
     """Typed nodes also fix the states and kinds that `fit` will use."""
     states = states_of(nodes)
     nodes = tuple(checked_node(node, states) for node in nodes)
@@ -221,7 +213,7 @@ def _state(dag: Dag, settings: NetworkSettings, nodes: Sequence[Node]) -> Networ
     settings = replace(
         settings, states=settings.states | states_of(nodes), columns=settings.columns | gaussian
     )
-    return NetworkState(dag.nodes, dag.edges, dag.undirected, settings, nodes)
+    return Network(settings, None, dag, nodes)
 
 
 def _source(data: Any, weights: Any) -> Source:

@@ -31,11 +31,11 @@ class DiscreteNode:
 
 @dataclass(frozen=True, eq=False)
 class GaussianNode:
-    """A regression on its continuous parents, `inputs`, for each setting of its discrete ones."""
+    """A regression on its continuous parents, for each setting of its discrete ones."""
 
     name: str
-    switches: tuple[str, ...]
-    inputs: tuple[str, ...]
+    discrete_parents: tuple[str, ...]
+    continuous_parents: tuple[str, ...]
     intercepts: Floats
     """(*switches)"""
     slopes: Floats
@@ -45,7 +45,7 @@ class GaussianNode:
 
     @property
     def parents(self) -> tuple[str, ...]:
-        return self.switches + self.inputs
+        return self.discrete_parents + self.continuous_parents
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -128,14 +128,14 @@ def given_text(parents: Iterable[str], setting: Iterable[object]) -> str:
 
 
 def _checked_gaussian(node: GaussianNode, states: Mapping[str, States]) -> GaussianNode:
-    if discrete := [name for name in node.inputs if name in states]:
+    if discrete := [name for name in node.continuous_parents if name in states]:
         raise DataError(f"{node.name!r} has a slope on {discrete[0]!r}, which is discrete.")
-    shape = parent_sizes(node.name, node.switches, states)
-    slopes_shape = table_shape(node.name, (*shape, len(node.inputs)))
+    shape = parent_sizes(node.name, node.discrete_parents, states)
+    slopes_shape = table_shape(node.name, (*shape, len(node.continuous_parents)))
     return replace(
         node,
-        switches=tuple(node.switches),
-        inputs=tuple(node.inputs),
+        discrete_parents=tuple(node.discrete_parents),
+        continuous_parents=tuple(node.continuous_parents),
         intercepts=checked_numbers(f"The mean of {node.name!r}", node.intercepts, shape, -np.inf),
         slopes=checked_numbers(f"A slope of {node.name!r}", node.slopes, slopes_shape, -np.inf),
         sds=checked_numbers(f"The standard deviation of {node.name!r}", node.sds, shape),

@@ -138,17 +138,18 @@ def _numbered(name: str, table: Any) -> States:
 
 
 def _gaussian(name: str, parents: list[Variable], table: Any) -> GaussianNode:
-    switches = [parent for parent in parents if parent.states]
-    inputs = tuple(parent.name for parent in parents if not parent.states)
-    shape = table_shape(name, [len(switch.states) for switch in switches])
-    entries = in_order(f"The table of {name!r}", table, switches)
+    discrete_parents = [parent for parent in parents if parent.states]
+    continuous_parents = tuple(parent.name for parent in parents if not parent.states)
+    shape = table_shape(name, [len(switch.states) for switch in discrete_parents])
+    entries = in_order(f"The table of {name!r}", table, discrete_parents)
     for entry in entries:
         if not isinstance(entry, Gaussian):
             raise DataError(f"Every entry for {name!r} must be a Gaussian, not {entry!r}.")
-        if set(entry.slopes) != set(inputs):
+        if set(entry.slopes) != set(continuous_parents):
             raise DataError(
-                f"{name!r} needs a slope for each continuous parent ({listed(inputs) or 'none'}), "
-                f"but has slopes for {listed(entry.slopes) or 'none'}."
+                f"{name!r} needs a slope for each continuous parent "
+                f"({listed(continuous_parents) or 'none'}), but has slopes for "
+                f"{listed(entry.slopes) or 'none'}."
             )
 
     def gathered(part: Callable[[Gaussian], Any], *last: int) -> Floats:
@@ -156,10 +157,13 @@ def _gaussian(name: str, parents: list[Variable], table: Any) -> GaussianNode:
 
     return GaussianNode(
         name,
-        tuple(switch.name for switch in switches),
-        inputs,
+        tuple(switch.name for switch in discrete_parents),
+        continuous_parents,
         intercepts=gathered(lambda entry: entry.mean),
-        slopes=gathered(lambda entry: [entry.slopes[parent] for parent in inputs], len(inputs)),
+        slopes=gathered(
+            lambda entry: [entry.slopes[parent] for parent in continuous_parents],
+            len(continuous_parents),
+        ),
         sds=gathered(lambda entry: entry.sd),
     )
 

@@ -10,17 +10,17 @@ from typing import Self
 
 from suffice.arrays import Booleans
 from suffice.compute.threads import one_blas_thread
+from suffice.conjugate.ridge import require_forgettable
 from suffice.data.batches import Batch
 from suffice.data.names import match_names
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.errors import DataError, listed, unknown
-from suffice.models.regression.design import Terms
 from suffice.models.regression.posterior import RegressionPosterior
 from suffice.models.regression.settings import INTERCEPT, RegressionSettings
 from suffice.models.regression.solving import solve
 from suffice.models.regression.statistics import RegressionStatistics, target_values
-from suffice.models.regression.terms import name_of
+from suffice.models.regression.terms import BLANK_LEVEL, Terms, name_of, with_target
 from suffice.models.summary import Summary
 from suffice.models.supervised import Supervised
 
@@ -34,12 +34,17 @@ class Regression(Supervised[RegressionStatistics]):
     batch_cells = 1 << 21
 
     @cached_property
+    def terms(self) -> Terms:
+        return self.summary.statistics.terms(self.summary.schema)
+
+    @cached_property
     def posterior(self) -> RegressionPosterior:
-        modest = 16 < len(self.settled.statistics.complete.labels) < 300
-        with one_blas_thread() if modest else nullcontext():
-            return solve(self.settled, self.settings)
+        with one_blas_thread() if 16 <= len(self.terms.labels) < 300 else nullcontext():
+            return solve(self.terms, self.summary.statistics, self.settings)
 
     def statistics_of(self, batch: Batch, schema: Schema) -> RegressionStatistics:
+        for name in schema.columns("category", "code"):
+            self.require_few_levels(name, len(batch.table.categories(name, textual=True).levels))
         return RegressionStatistics.of(batch, schema)
 
     def blank_targets(self, target: Table) -> Booleans | None:
@@ -52,15 +57,19 @@ class Regression(Supervised[RegressionStatistics]):
 
     def absorbed(self, new: Summary[RegressionStatistics]) -> Self:
         model = super().absorbed(new)
-        if self.summary is None and not isinstance(self.settings.prior, str):
+        if self.stored is None and not isinstance(self.settings.prior, str):
             model._check_prior()
         return model
+
+    def without(self, gone: Summary[RegressionStatistics]) -> Self:
+        moments = self.summary.statistics.pooled.over(with_target(self.terms.labels))
+        require_forgettable(moments, self.settings.prior == "flat")
+        return super().without(gone)
 
     def notes(self) -> list[str]:
         notes, prior = super().notes(), self.settings.prior
         if isinstance(prior, Mapping):
-            terms = Terms.of(self.settled.schema, self.settled.statistics).labels
-            names = {INTERCEPT, *self.settled.schema.names, *map(name_of, terms)}
+            names = {INTERCEPT, *self.summary.schema.names, *map(name_of, self.terms.labels)}
             if unused := prior.keys() - match_names(map(str, prior), names):
                 notes.append(
                     f"No row has had {listed(sorted(map(str, unused)))}, so its prior waits."
@@ -69,12 +78,12 @@ class Regression(Supervised[RegressionStatistics]):
 
     def _check_prior(self) -> None:
         """A misspelt name fails at once. A level may be named before it has been seen."""
-        schema, prior = self.settled.schema, self.settings.prior
+        prior, columns = self.settings.prior, self.require_rows().schema.read
         if not isinstance(prior, Mapping):
-            self.settings.stated(Terms.of(schema, self.settled.statistics).labels)
+            self.settings.stated(self.terms.labels)
             return
-        choices = [*schema.used, *[INTERCEPT] * self.settings.fit_intercept]
+        choices = [*columns, *[INTERCEPT] * self.settings.fit_intercept]
+        blanks = [name_of((column, BLANK_LEVEL)) for column in columns]
         for name in map(str, prior):
-            spellings = (name, name.partition("=")[0], name.removesuffix(" is blank"))
-            if not match_names(spellings, choices):
+            if not match_names((name, name.partition("=")[0]), choices + blanks):
                 raise unknown("column, for the prior on", name, choices)

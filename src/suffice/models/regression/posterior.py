@@ -59,9 +59,10 @@ class RegressionPosterior:
 
     def mean(self, table: Table) -> Floats:
         terms = self.design.terms
-        if isinstance(table, MatrixTable) and len(self.slopes) == len(terms.numbers):
+        if isinstance(table, MatrixTable) and len(self.slopes) == len(terms.linear.labels):
             with np.errstate(invalid="ignore"):
-                means = table.numbers(terms.numbers) if not table.is_sparse else table.matrix
+                names = terms.linear.labels
+                means = table.columns(names) if table.is_sparse else table.numbers(names)
                 means = means @ self.slopes + self.intercept
             if np.isfinite(means).all():  # So no cell is blank or infinite.
                 return means
@@ -131,7 +132,7 @@ class RegressionPosterior:
         return random.normal(means, np.sqrt(np.reshape(extra_variance, (-1, 1)) + noise))
 
     def left_out(self, table: Table, targets: Floats, level: float) -> Floats:
-        """For training rows: prediction, lower, upper, sd, log density, leverage and pull."""
+        """For training rows: prediction, lower, upper, sd, log density, leverage and influence."""
         fit = self.filled or self
         return fit._in_pieces(table, lambda rows, at: fit._left_out(rows, targets[at], level))
 
@@ -160,12 +161,15 @@ class RegressionPosterior:
         without = StudentMixture(weights, fitted.centres + residuals - errors, scales, dof)
         if self._is_one_student[True]:
             without = without.matched(self._matched_dof - 1)
-        # Cook's distance: how far the row pulls the fit, in posterior sds for each coefficient.
-        pull = np.square(fitted.mean() - without.mean()) / (
+        # How far the row pulls the fit, in posterior sds for each coefficient.
+        cooks_distance = np.square(fitted.mean() - without.mean()) / (
             fitted.squared_scales @ fitted.weights + 1e-300
         )
         parts = [without.mean(), without.interval(level), without.sd(), log_density]
-        parts += [leverage @ fitted.weights, pull / (len(self.slopes) + self.has_intercept)]
+        parts += [
+            leverage @ fitted.weights,
+            cooks_distance / (len(self.slopes) + self.has_intercept),
+        ]
         return np.where(known[:, None], np.column_stack(parts), np.nan)
 
     def _in_pieces(self, table: Table, answer: Callable[[Table, slice], Floats]) -> Floats:
@@ -213,7 +217,7 @@ class RegressionPosterior:
             return None
         matrix, at_zero = self._uncentred
         with np.errstate(invalid="ignore", over="ignore"):
-            product = table.numbers(self.design.terms.numbers) @ matrix
+            product = table.numbers(self.design.terms.linear.labels) @ matrix
             variance = np.vecdot(product[:, 2:], product[:, 2:]) + product[:, 1] + at_zero
         return (product[:, 0] + self.intercept, variance) if np.isfinite(variance).all() else None
 
@@ -221,7 +225,9 @@ class RegressionPosterior:
     def _uncentred(self) -> tuple[Floats, float] | None:
         """|(x - c)S|² expanded in x, where all terms are numbers and it costs few digits."""
         posterior = self.coefficients
-        if posterior.null_space_prior or len(posterior.mean) != len(self.design.terms.numbers):
+        if posterior.null_space_prior or len(posterior.mean) != len(
+            self.design.terms.linear.labels
+        ):
             return None
         shift = self.design.centre @ posterior.spread
         noise = posterior.mean_noise * (1 + self.offset_share)

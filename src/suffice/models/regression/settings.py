@@ -11,10 +11,12 @@ import numpy as np
 from suffice.conjugate.linear import Stated
 from suffice.conjugate.priors import Normal
 from suffice.data.names import match_names
+from suffice.data.roles import COMMON_KINDS, Kinds, checked_kinds
 from suffice.errors import DataError, listed
-from suffice.models.regression.terms import Term, column_of, name_of
+from suffice.models.regression.terms import Term, column_of, is_indicator, name_of
 
 INTERCEPT = "intercept"
+KINDS = ("linear", *COMMON_KINDS)
 Prior = str | Normal | Mapping[str | int, Normal]
 
 
@@ -23,8 +25,10 @@ class RegressionSettings:
     prior: Prior = "auto"
     noise_variance: float | None = None
     fit_intercept: bool = True
+    columns: Kinds = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", checked_kinds(self.columns, KINDS))
         prior, noise = self.prior, self.noise_variance
         if isinstance(prior, Mapping):
             if not all(isinstance(one, Normal) and one.size in (None, 1) for one in prior.values()):
@@ -71,6 +75,6 @@ class RegressionSettings:
         found = match_names(map(str, self.prior), {*names, *map(column_of, terms)})
         named = {spelled: self.prior[key] for key, spelled in found.items()}
         return [
-            named.get(name) or (None if name.endswith(" is blank") else named.get(column_of(term)))
+            named.get(name) or (None if is_indicator(term) else named.get(column_of(term)))
             for name, term in zip(names, terms, strict=True)
         ]

@@ -10,72 +10,67 @@ import numpy as np
 from suffice.arrays import Floats, Integers
 from suffice.conjugate import linear
 from suffice.conjugate.coefficients import Coefficients
-from suffice.conjugate.ridge import relevances
-from suffice.models.regression.blanks import unfilled, variance_of_blanks
-from suffice.models.regression.design import Design, Terms
+from suffice.conjugate.ridge import rank_tolerance, relevances
+from suffice.models.regression.design import Design
+from suffice.models.regression.missing import mean_filled, unfilled, variance_of_blanks
 from suffice.models.regression.posterior import RegressionPosterior
 from suffice.models.regression.settings import INTERCEPT, RegressionSettings
 from suffice.models.regression.statistics import RegressionStatistics
-from suffice.models.summary import Summary
+from suffice.models.regression.terms import Terms
 from suffice.statistics.moments import Moments
 
-_LEVEL_SCALE = 0.5  # The sd of a 0/1 term at its widest; rare levels get no wider a prior.
 _LOG_NOISE_SPAN = 10  # The flat prior on log noise is given the height of one this wide.
 
 
 def solve(
-    summary: Summary[RegressionStatistics], settings: RegressionSettings
+    terms: Terms, statistics: RegressionStatistics, settings: RegressionSettings
 ) -> RegressionPosterior:
-    statistics = summary.statistics
-    terms = Terms.of(summary.schema, statistics)
-    pooled = terms.filled(statistics.pooled)
+    [pooled] = mean_filled(terms, statistics.pooled)
+    rows = statistics.weight
     scales = _scales(terms, pooled, statistics.least_scales, settings.fit_intercept)
-    posterior = _posterior(terms, pooled, pooled.weight, scales, settings, 1.0)
-    if not terms.gappy or pooled.weight < len(scales) + 10:
+    posterior = _posterior(terms, pooled, rows, scales, settings, 1.0)
+    if not statistics.incomplete.weight or rows < len(scales) + 10:
         return posterior
     if statistics.complete.weight < 2 * len(scales) + 10:
+        if not terms.missing.columns:
+            return posterior
         moments = unfilled(terms, pooled, posterior.noise_variance)
-        restored = _posterior(terms, moments, pooled.weight, scales, settings, 1.0)
+        restored = _posterior(terms, moments, rows, scales, settings, 1.0)
         design = replace(restored.design, is_filled=False)
         return replace(
             restored, design=design, log_evidence=posterior.log_evidence, filled=posterior
         )
-
-    # Rows with blank numbers count for less, by as much as their blanks make them scatter more.
-    complete, gappy = terms.filled(statistics.complete), terms.filled(statistics.gappy)
+    # Feasible weighted least squares: incomplete rows count for less, as they scatter more.
+    parts = statistics.complete, statistics.incomplete
+    _, complete, incomplete = mean_filled(terms, statistics.pooled, *parts)
     for _ in range(4):
         noise = max(_rss(complete, posterior) / (complete.weight - len(scales) - 1), 1e-300)
-        observed = _rss(gappy, posterior) / gappy.weight
-        expected = noise + variance_of_blanks(terms, complete, gappy, posterior.slopes)
+        observed = _rss(incomplete, posterior) / incomplete.weight
+        expected = noise + variance_of_blanks(terms, complete, incomplete, posterior.slopes)
         if (ratio := min(observed, expected, 1e8 * noise) / noise) <= 1:
             break
-        weighed = complete + gappy.scaled(1 / ratio)
-        posterior = _posterior(terms, weighed, pooled.weight, scales, settings, ratio)
+        weighed = complete + incomplete.scaled(1 / ratio)
+        posterior = _posterior(terms, weighed, rows, scales, settings, ratio)
     # They may also be rows of another sort, which scatter more than their blanks explain.
-    expected = posterior.noise_variance + variance_of_blanks(
-        terms, complete, gappy, posterior.slopes
-    )
-    excess = max(0.0, _rss(gappy, posterior) / gappy.weight - expected)
-    log_evidence = posterior.log_evidence - gappy.weight / 2 * math.log(posterior.incomplete_noise)
-    design = replace(posterior.design, excess_variance=excess)
-    return replace(posterior, design=design, log_evidence=log_evidence)
+    expected = variance_of_blanks(terms, complete, incomplete, posterior.slopes)
+    excess = _rss(incomplete, posterior) / incomplete.weight - posterior.noise_variance - expected
+    jacobian = float(incomplete.weight) / 2 * math.log(posterior.incomplete_noise)
+    design = replace(posterior.design, excess_variance=max(0.0, excess))
+    return replace(posterior, design=design, log_evidence=posterior.log_evidence - jacobian)
 
 
 def _scales(terms: Terms, moments: Moments, floors: dict[str, float], centred: bool) -> Floats:
     variances = moments.scatter[:-1] / moments.weight
-    scales = np.sqrt(variances if centred else variances + np.square(moments.mean[:-1]))
-    count = len(terms.numbers)
+    sds = np.sqrt(variances if centred else variances + np.square(moments.mean[:-1]))
     if floors:
-        scales[:count] = np.maximum(scales[:count], [floors.get(n, 0.0) for n in terms.numbers])
-    scales[count:] = _LEVEL_SCALE
-    return scales
+        sds = np.maximum(sds, [floors.get(term, 0.0) for term in terms.labels])  # type: ignore[arg-type]
+    for block, at in terms.spans.items():
+        sds[at] = block.scales(sds[at])
+    return sds
 
 
 def _rss(moments: Moments, posterior: RegressionPosterior) -> float:
-    """The weighted sum of squared residuals of the rows behind `moments`."""
-    residual = np.append(-posterior.slopes, 1)
-    bias = moments.mean @ residual - posterior.intercept
-    return float(np.square(moments.root @ residual).sum() + moments.weight * bias**2)
+    return float(moments.residual_sum_of_squares(posterior.slopes, posterior.intercept))
 
 
 def _posterior(
@@ -103,7 +98,7 @@ def _posterior(
         root = root.copy()
         for group in groups:
             root[:, group] -= root[:, group].mean(axis=1, keepdims=True)
-    problem = _problem(root, rows, centred, scales, float(moments.mean[-1]), settings)
+    problem = _problem(root, rows, centred, scales, moments, settings)
     coefficients = _coefficients(problem, settings, stated)
     if groups:
         coefficients = coefficients.sum_to_zero(groups)
@@ -119,7 +114,7 @@ def _posterior(
         Design(terms, moments, moments.mean[:-1] * centred),
         coefficients,
         offset=float(moments.mean[-1]) * centred,
-        offset_share=centred / moments.weight,
+        offset_share=centred / float(moments.weight),
         has_intercept=settings.fit_intercept,
         incomplete_noise=incomplete_noise,
         log_evidence=log_evidence,
@@ -129,7 +124,8 @@ def _posterior(
 def _free_levels(terms: Terms, stated: linear.Stated | None) -> list[Integers]:
     """For each category, the levels whose coefficients are learned. They sum to zero."""
     taken = stated.columns if stated else np.empty(0, int)
-    groups = (np.setdiff1d(range(b.start, b.stop), taken) for b in terms.blocks.values())
+    spans = (terms.spans[block] for block in terms.categorical.values())
+    groups = (np.setdiff1d(range(at.start, at.stop), taken) for at in spans)
     return [group for group in groups if len(group)]
 
 
@@ -138,10 +134,10 @@ def _problem(
     rows: float,
     centred: bool,
     scales: Floats,
-    level: float,
+    moments: Moments,
     settings: RegressionSettings,
 ) -> linear.LinearProblem:
-    target = root[:, -1]
+    target, level = root[:, -1], float(moments.mean[-1])
     dof, scatter = rows - centred, float(target @ target)
     least_rss = max(1e-32 * (scatter + rows * level**2), 1e-200)
     if dof <= 1 and settings.noise_variance is None:
@@ -151,10 +147,11 @@ def _problem(
         if dof < 1 or not scatter:
             least_rss = 2 * scatter / rows or level**2 or 1.0
         dof = 1.0
-    precision = np.divide(1, scales, out=np.zeros(len(scales)), where=scales > 0)
+    precision = (scales > 0) / (scales + (scales == 0))
     noise = None if settings.noise_variance is None else float(settings.noise_variance)
     dof = max(dof, 1e-12)
-    return linear.LinearProblem(root[:, :-1], target, dof, precision, noise, least_rss)
+    tolerance = rank_tolerance(moments)
+    return linear.LinearProblem(root[:, :-1], target, dof, precision, noise, least_rss, tolerance)
 
 
 def _coefficients(

@@ -1,4 +1,4 @@
-"""EM's first half: the statistics that rows are expected to have under a network.
+"""EM's E-step: the statistics that rows are expected to have under a network.
 
 Only rows with gaps are put to the network. The others are summarised once.
 """
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,10 +23,12 @@ from suffice.fitting.map_merge import summarise
 from suffice.inference.gaussian import LOG_ROOT_TAU
 from suffice.inference.solver import Evidence, Mixtures, Targets
 from suffice.models.networks.encoding import encoded
-from suffice.models.networks.learning.families import Columns, Statistics, paired, weighted_rows
-from suffice.models.networks.learning.grouped import GroupedMoments, Guesses
+from suffice.models.networks.learning.posteriors import ExpectedFamilies
+from suffice.models.networks.learning.statistics import Columns
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.statistics.counts import Counts
+from suffice.statistics.labels import Keyed
+from suffice.statistics.moments import Moments
 
 _MOST_CELLS_HELD = 1 << 25  # Larger data is read again for each iteration.
 _CELLS_A_TASK = 1 << 15
@@ -37,30 +39,32 @@ class Expected:
     log_likelihood: float
     counts: Floats
     """Of all tables, end to end."""
-    moments: Statistics
+    moments: Keyed
     """Of the continuous variables that these rows tell of."""
+    guessed: Keyed
 
     def __add__(self, other: Expected) -> Expected:
         return Expected(
             self.log_likelihood + other.log_likelihood,
             self.counts + other.counts,
-            paired(add, self.moments, other.moments),
+            self.moments + other.moments,
+            self.guessed + other.guessed,
         )
 
-    def families(self, model: Compiled) -> Statistics:
+    def families(self, model: Compiled) -> ExpectedFamilies:
         assert model.dag
-        families = dict(self.moments)
+        families = Keyed(self.moments)
         tables = np.split(self.counts, model.solver.engine.factors.cell_starts[1:-1])
         for variable, table in zip(model.discrete, tables, strict=False):
             names = (*model.dag.parents(variable.name), variable.name)
             axes = tuple(model.variables[name].states for name in names)
             families[variable.name] = Counts(axes, table.reshape([len(axis) for axis in axes]))
-        return families
+        return ExpectedFamilies(families, self.guessed)
 
 
-def expectation(source: Source, start: Compiled, gappy_rows: int) -> Callable[[Compiled], Expected]:
+def expectation(source: Source, start: Compiled, em_rows: int) -> Callable[[Compiled], Expected]:
     """A function of any network that has the graph and states of `start`."""
-    if source.is_partitioned or gappy_rows * len(start.variables) > _MOST_CELLS_HELD:
+    if source.is_partitioned or em_rows * len(start.variables) > _MOST_CELLS_HELD:
         return lambda model: summarise(source, partial(_expected_of_batch, model))
     return summarise(source, partial(_Rows.of, start)).expected
 
@@ -76,35 +80,38 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
-    gappy: list[_Part]
+    incomplete: list[_Part]
     counts: Floats
     """Of the other rows, as `moments` are."""
-    moments: Statistics
+    moments: Keyed
 
     @classmethod
     def of(cls, model: Compiled, batch: Batch) -> _Rows:
         assert model.dag
-        table, _, weights, _ = weighted_rows(batch)
-        weights = np.ones(len(table)) if weights is None else weights
-        evidence = encoded(model, table)
+        batch = batch.weighted()
+        evidence, weights = encoded(model, batch.table), batch.row_weights()
         gaps = _columns(model, evidence, weights).gaps(model.dag)
-        gappy = np.any(list(gaps.values()), axis=0)
-        rest = _columns(model, evidence.rows(~gappy), weights[~gappy]).families(model.dag)
+        incomplete = np.any(list(gaps.values()), axis=0)
+        rest = _columns(model, evidence.rows(~incomplete), weights[~incomplete]).families(model.dag)
         tables = [rest.pop(variable.name).values.ravel() for variable in model.discrete]
-        parts = _parts(model, evidence.rows(gappy), weights[gappy]) if gappy.any() else []
+        parts = (
+            _parts(model, evidence.rows(incomplete), weights[incomplete])
+            if incomplete.any()
+            else []
+        )
         return cls(parts, np.concatenate([np.zeros(0), *tables]), rest)
 
     def __add__(self, other: _Rows) -> _Rows:
-        moments = paired(add, self.moments, other.moments)
-        return _Rows(self.gappy + other.gappy, self.counts + other.counts, moments)
+        moments = self.moments + other.moments
+        return _Rows(self.incomplete + other.incomplete, self.counts + other.counts, moments)
 
     def expected(self, model: Compiled) -> Expected:
         seen = self.counts > 0
         log_likelihood = float(self.counts[seen] @ np.log(model.solver.engine.values[seen]))
         for variable, regression in zip(model.continuous, model.solver.regressions, strict=True):
             log_likelihood += _log_density(self.moments[variable.name], regression.terms)
-        rest = Expected(log_likelihood, self.counts, self.moments)
-        return reduce(add, thread_map(partial(_expected, model), self.gappy), rest)
+        rest = Expected(log_likelihood, self.counts, self.moments, Keyed())
+        return reduce(add, thread_map(partial(_expected, model), self.incomplete), rest)
 
 
 def _expected_of_batch(model: Compiled, batch: Batch) -> Expected:
@@ -118,16 +125,12 @@ def _columns(model: Compiled, evidence: Evidence, weights: Floats) -> Columns:
     return Columns(categories, numbers, weights)
 
 
-def _log_density(moments: GroupedMoments, terms: Floats) -> float:
+def _log_density(moments: Moments, terms: Floats) -> float:
     """Of the rows behind the moments, under `LinearGaussian.terms`. A point mass adds nothing."""
-    used = (moments.weights > 0) & (terms[..., -1] > 0)
-    weights, terms = moments.weights[used], terms[used]
-    intercepts, sds = terms[:, -2], terms[:, -1]
-    # A row's residual is its values times these, less the intercept.
-    signs = np.column_stack([-terms[:, :-2], np.ones(len(terms))])
-    squares = np.einsum("si,sij,sj->s", signs, moments.scatter[used], signs).clip(min=0)
-    squares += weights * np.square(np.vecdot(signs, moments.means[used]) - intercepts)
-    return -float(weights @ (np.log(sds) + LOG_ROOT_TAU) + (squares / sds**2).sum() / 2)
+    squares = moments.residual_sum_of_squares(terms[..., :-2], terms[..., -2])
+    used = (moments.weight > 0) & (terms[..., -1] > 0)
+    weights, sds = moments.weight[used], terms[used][:, -1]
+    return -float(weights @ (np.log(sds) + LOG_ROOT_TAU) + (squares[used] / sds**2).sum() / 2)
 
 
 def _parts(model: Compiled, evidence: Evidence, weights: Floats) -> list[_Part]:
@@ -151,31 +154,35 @@ def _expected(model: Compiled, part: _Part) -> Expected:
     solution, mixtures = model.solver.solve(part.evidence, part.targets, weights=part.weights)
     if (solution.log_totals == -np.inf).any():
         raise DataError("EM met a row that the network makes impossible. Fit with a prior.")
-    moments = {
-        model.continuous[member].name: _moments(model, member, mixture, part)
-        for mixture in mixtures
-        for member in mixture.cluster.members
-    }
-    return Expected(float(part.weights @ solution.log_totals), solution.counts, moments)
+    moments, guessed = Keyed(), Keyed()
+    for mixture in mixtures:
+        for member in mixture.cluster.members:
+            name = model.continuous[member].name
+            moments[name], guessed[name] = _moments(model, member, mixture, part)
+    return Expected(float(part.weights @ solution.log_totals), solution.counts, moments, guessed)
 
 
-def _moments(model: Compiled, member: int, mixture: Mixtures, part: _Part) -> GroupedMoments:
+def _moments(model: Compiled, member: int, mixture: Mixtures, part: _Part) -> tuple[Moments, Any]:
     """Each row counts once for each setting of its blanks, by that setting's probability."""
     (_, scope, wanted, _), weights, means, roots = mixture
-    switches, inputs, _ = model.solver.regressions[member]
+    discrete_parents, inputs, _ = model.solver.regressions[member]
     rows, settings = np.nonzero(weights * part.telling[:, [member]])
-    codes = {switch: part.evidence.codes[rows, switch] for switch in switches}
+    codes = {switch: part.evidence.codes[rows, switch] for switch in discrete_parents}
     if scope:
         sizes = model.solver.sizes[list(scope)]
         codes.update(zip(scope, np.unravel_index(settings, sizes), strict=True))
-    groups = [Categories(codes[switch], model.discrete[switch].states) for switch in switches]
+    groups = [
+        Categories(codes[switch], model.discrete[switch].states) for switch in discrete_parents
+    ]
 
     family = (*inputs, member)
     values = part.evidence.numbers[rows[:, None], family]
-    guesses = Guesses(np.isnan(values[:, -1]), np.zeros((*values.shape, roots.shape[-1])))
+    is_guess, spread = np.isnan(values[:, -1]), np.zeros((*values.shape, roots.shape[-1]))
     for column, variable in enumerate(family):
         if variable in wanted:
             values[:, column] = means[rows, settings, wanted.index(variable)]
-            guesses.roots[:, column] = roots[rows, settings, wanted.index(variable)]
+            spread[:, column] = roots[rows, settings, wanted.index(variable)]
     names = tuple(model.continuous[variable].name for variable in family)
-    return GroupedMoments.of(groups, names, values, weights[rows, settings], guesses)
+    each = weights[rows, settings]
+    guessed = Counts.of(groups, each * is_guess).values if groups else each @ is_guess
+    return Moments.by_group(groups, names, values, each, spread), guessed

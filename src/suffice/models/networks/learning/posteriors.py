@@ -2,47 +2,63 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from suffice.arrays import Booleans, Floats
 from suffice.conjugate import dirichlet, linear
+from suffice.conjugate.ridge import rank_tolerance
 from suffice.conjugate.student import variance_factor
 from suffice.errors import DataError
-from suffice.graph.dag import Dag
-from suffice.models.networks.learning.families import Statistics
-from suffice.models.networks.learning.grouped import GroupedMoments
 from suffice.models.networks.learning.settings import NetworkSettings
-from suffice.models.networks.learning.tally import Tally
+from suffice.models.networks.learning.statistics import NetworkStatistics, weight_of
 from suffice.models.networks.nodes import DiscreteNode, GaussianNode, table_shape
 from suffice.models.networks.variables import States
+from suffice.statistics.labels import Keyed
+from suffice.statistics.moments import Moments
+from suffice.statistics.square_root import root_of, triangle_of
 
 _FEW_ROWS = 10
 
 
+class ExpectedFamilies(NamedTuple):
+    """The statistics that EM puts in place of the observed ones."""
+
+    families: Keyed
+    guessed: Keyed
+    """For a continuous variable: the part of each setting's weight in which it is a guess."""
+
+    def with_weights(self, weights: Mapping[str, float]) -> ExpectedFamilies:
+        factors = {name: weights[name] / weight_of(one) for name, one in self.families.items()}
+        families = {name: one.scaled(factors[name]) for name, one in self.families.items()}
+        guessed = {name: one * factors[name] for name, one in self.guessed.items()}
+        return ExpectedFamilies(Keyed(families), Keyed(guessed))
+
+
 def posteriors(
-    dag: Dag, tally: Tally, settings: NetworkSettings, expected: Statistics | None = None
+    observed: NetworkStatistics, settings: NetworkSettings, expected: ExpectedFamilies | None = None
 ) -> dict[str, TablePosterior | RegressionsPosterior]:
-    """From the tally's statistics, or from those that EM `expected` in their place."""
-    states, families = tally.states(settings), expected or tally.families
+    dag, states = observed.dag, observed.states(settings.states)
+    families, guessed = expected or (observed.families, Keyed())
     found: dict[str, TablePosterior | RegressionsPosterior] = {}
     for name in dag.nodes:
-        switches = tuple(parent for parent in dag.parents(name) if parent in states)
-        axes = [states[variable] for variable in (*switches, name) if variable in states]
+        discrete_parents = tuple(parent for parent in dag.parents(name) if parent in states)
+        axes = [states[variable] for variable in (*discrete_parents, name) if variable in states]
         shape = table_shape(name, list(map(len, axes)))
-        statistic = families[name].over(*axes)
-        if 0 in shape or not (name in states or statistic.weights.any()):
+        if 0 in shape or not (name in states or weight_of(families[name])):
             raise DataError(f"No row so far holds a value of {name!r} and of each of its parents.")
         if name in states:
-            counts = statistic + settings.pseudo_count(shape)
-            found[name] = TablePosterior(name, states[name], switches, counts)
+            counts = families[name].over(*axes) + settings.pseudo_count(shape)
+            found[name] = TablePosterior(name, states[name], discrete_parents, counts)
         else:
-            varies = tally.families[name].over(*axes).scatter[..., -1, -1] > 0
-            found[name] = RegressionsPosterior.of(
-                switches, statistic, varies, settings.prior is None
-            )
+            moments = families[name].over_groups(*axes)
+            varies = observed.families[name].over_groups(*axes).scatter[..., -1] > 0
+            shown, flat = moments.weight - guessed.get(name, 0), settings.prior is None
+            found[name] = RegressionsPosterior.of(discrete_parents, moments, shown, varies, flat)
     return found
 
 
@@ -85,7 +101,7 @@ class RegressionsPosterior:
     """A setting with too few rows for its own regression takes the slopes and noise that all
     settings share, and one with no rows takes the regression that ignores the settings."""
 
-    switches: tuple[str, ...]
+    discrete_parents: tuple[str, ...]
     columns: tuple[str, ...]
     weights: Floats
     means: Floats
@@ -93,27 +109,32 @@ class RegressionsPosterior:
 
     @classmethod
     def of(
-        cls, switches: tuple[str, ...], moments: GroupedMoments, varies: Booleans, flat: bool
+        cls,
+        discrete_parents: tuple[str, ...],
+        moments: Moments,
+        shown: Any,
+        varies: Booleans,
+        flat: bool,
     ) -> RegressionsPosterior:
-        """`varies` marks the settings in which more than one value has been observed."""
-        weights, pool = moments.weights, moments.pooled()
-        shown, count = weights - moments.guessed, len(moments.columns) - 1
+        """`shown` is the weight in which the variable is observed, and `varies` marks the
+        settings in which it has been observed at more than one value."""
+        weights, pool, count = moments.weight, moments.pooled(), len(moments.labels) - 1
         # A setting's mean uses up one row, if it has one to use.
         dof, least_dof = weights - shown.clip(0, 1), count + (1 if flat else 2)
-        overall = shared = _fit(pool.scatter, float(pool.weights) - 1, pool.means[-1], flat)
-        if switches and (shown - 1).clip(min=0).sum() >= least_dof:
-            within = moments.scatter.reshape(-1, count + 1, count + 1).sum(axis=0)
-            shared = _fit(within, float(dof.sum()), pool.means[-1], flat)
-
-        seen, own = shown > 1e-9, (shown - 1 >= least_dof - 1e-9) & bool(switches)
+        fit = partial(_fit, flat=flat, tolerance=rank_tolerance(pool))
+        overall = shared = fit(pool.root, float(pool.weight), pool.mean[-1])
+        if discrete_parents and (shown - 1).clip(min=0).sum() >= least_dof:
+            within = triangle_of(moments.root[weights > 0].reshape(-1, count + 1))
+            shared = fit(within, float(dof.sum()) + 1, pool.mean[-1])
+        seen, own = shown > 1e-9, (shown - 1 >= least_dof - 1e-9) & bool(discrete_parents)
         choices = map(np.array, zip(overall, shared, strict=True))
         fits = _Fit(*(np.array(choice[seen.astype(int)]) for choice in choices))
         fits.dof[own] = dof[own]
         if not count:
-            fits.noise[own] = moments.scatter[own][:, 0, 0].clip(min=0) / dof[own]
+            fits.noise[own] = moments.scatter[own][:, 0] / dof[own]
         for at in map(tuple, np.argwhere(own) if count else ()):
-            fit = _fit(moments.scatter[at], dof[at], moments.means[at][-1], flat)
-            for array, value in zip(fits, fit, strict=True):
+            found = fit(moments.root[at], dof[at] + 1, moments.mean[at][-1])
+            for array, value in zip(fits, found, strict=True):
                 array[at] = value
         if not flat:
             # Equal values do not prove that there is no noise, nor a few close ones that there
@@ -121,8 +142,10 @@ class RegressionsPosterior:
             proof = varies * (weights - _FEW_ROWS).clip(min=0)
             least = shared.noise / np.square(weights + 1) * 0.5**proof
             np.maximum(fits.noise, least, out=fits.noise)
-        means = np.where(seen[..., None], moments.means, pool.means)
-        return cls(switches, moments.columns, np.where(seen, shown.clip(min=1), 1.0), means, fits)
+        means = np.where(seen[..., None], moments.mean, pool.mean)
+        return cls(
+            discrete_parents, moments.labels, np.where(seen, shown.clip(min=1), 1.0), means, fits
+        )
 
     def node(self) -> GaussianNode:
         return self._with(self.means[..., -1], self.fits.slopes, self.fits.noise)
@@ -130,7 +153,7 @@ class RegressionsPosterior:
     def draw(self, random: np.random.Generator) -> GaussianNode:
         slopes, covariance, noise, dof = self.fits
         stretch = np.asarray(dof / random.chisquare(dof))
-        steps = _root(covariance).mT @ random.standard_normal((*slopes.shape, 1))
+        steps = root_of(covariance).mT @ random.standard_normal((*slopes.shape, 1))
         level = random.normal(self.means[..., -1], np.sqrt(noise * stretch / self.weights))
         slopes = slopes + np.sqrt(stretch)[..., None] * steps[..., 0]
         return self._with(level, slopes, noise * stretch)
@@ -139,35 +162,22 @@ class RegressionsPosterior:
         intercepts = np.asarray(level - np.vecdot(slopes, self.means[..., :-1]))
         name, inputs = self.columns[-1], self.columns[:-1]
         sds = np.asarray(np.sqrt(noise))
-        return GaussianNode(name, self.switches, inputs, intercepts, slopes, sds)
+        return GaussianNode(name, self.discrete_parents, inputs, intercepts, slopes, sds)
 
 
-def _fit(scatter: Floats, dof: float, level: float, flat: bool) -> _Fit:
+def _fit(root: Floats, rows: float, level: float, flat: bool, tolerance: float) -> _Fit:
     """The last column on the others, as `BayesianLinearRegression` would fit it."""
-    count, spread = len(scatter) - 1, max(float(scatter[-1, -1]), 0.0)
-    if dof < 1:
+    inputs, target, dof = root[:, :-1], root[:, -1], rows - 1
+    count, spread = inputs.shape[1], float(target @ target)
+    if dof < 1 or not (count and spread):
         # Under two rows' weight, the spread, or else the size, stands in for the noise.
-        noise = 2 * spread / (dof + 1) or level**2 or 1.0
-        return _Fit(np.zeros(count), np.zeros((count, count)), noise, 1.0)
-    if not (count and spread):
-        return _Fit(np.zeros(count), np.zeros((count, count)), spread / dof, dof)
-    scales = np.sqrt(scatter.diagonal()[:-1].clip(min=0) / (dof + 1))
-    precision = np.divide(1, scales, out=np.zeros(count), where=scales > 0)
-    # The inputs' root alone: with the target's, near twins among them could pass for an exact fit.
-    inputs = _root(scatter[:-1, :-1])
-    along = np.linalg.lstsq((inputs * precision).T, scatter[-1, :-1] * precision)[0]
-    inputs = np.vstack([inputs, np.zeros(count)])
-    target = np.append(along, np.sqrt(max(spread - along @ along, 0.0)))
-    problem = linear.LinearProblem(inputs, target, dof, precision, None, 1e-16 * spread)
+        noise = spread / dof if dof >= 1 else 2 * spread / rows or level**2 or 1.0
+        return _Fit(np.zeros(count), np.zeros((count, count)), noise, max(dof, 1.0))
+    scales = np.linalg.norm(inputs, axis=0) / np.sqrt(rows)
+    precision = 1 / np.where(scales > 0, scales, np.inf)
+    # A floor above rounding keeps EM from chasing the noise of a column that copies another.
+    problem = linear.LinearProblem(inputs, target, dof, precision, None, 1e-16 * spread, tolerance)
     posterior = linear.flat_posterior if flat and dof > count else linear.learned_posterior
     fit = posterior(problem)
     covariance = fit.covariance() / variance_factor(fit.dof)
     return _Fit(fit.mean, covariance, fit.weights @ fit.noise, fit.dof)
-
-
-def _root(matrices: Floats) -> Floats:
-    """R with RᵀR equal to each matrix, found on a common scale so that units cost no digits."""
-    scales = np.sqrt(np.diagonal(matrices, axis1=-2, axis2=-1).clip(min=0))[..., None, :]
-    divisors = np.where(scales > 0, scales, 1)
-    lengths, directions = np.linalg.eigh(matrices / divisors / divisors.mT)
-    return np.sqrt(lengths * (lengths > 1e-13))[..., None] * directions.mT * scales

@@ -6,8 +6,6 @@ from math import inf, prod
 from suffice.errors import DataError, unknown
 from suffice.models.networks.variables import States
 
-KINDS = ("categorical", "gaussian")
-
 
 @dataclass(frozen=True)
 class NetworkSettings:
@@ -31,8 +29,8 @@ class NetworkSettings:
             if not (isinstance(value, int | float) and 0 <= value < inf):
                 raise DataError(f"{name} must be a number, 0 or more, not {value!r}.")
         for name, kind in self.columns.items():
-            if kind not in KINDS:
-                raise unknown("kind of column", kind, KINDS)
+            if kind not in ("categorical", "gaussian"):
+                raise DataError(f"{name!r} is in the graph, so it cannot have the kind {kind!r}.")
             if kind == "gaussian" and name in self.states:
                 raise DataError(f"{name!r} has states, so it cannot be gaussian.")
 

@@ -52,7 +52,8 @@ class Compiled:
         sizes, scopes = [len(t.states) for t in tables], [numbers(t.variables) for t in tables]
         engine = Engine.of(sizes, scopes, [node.table for node in tables], directed=True)
         regressions = [
-            LinearGaussian(numbers(g.switches), numbers(g.inputs), _terms(g)) for g in gaussians
+            LinearGaussian(numbers(g.discrete_parents), numbers(g.continuous_parents), _terms(g))
+            for g in gaussians
         ]
         variables = {name: variables[name] for name in dag.nodes}
         return cls(variables, discrete, continuous, Solver(engine, regressions), dag)
