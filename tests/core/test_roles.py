@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from core.format_1.models import FOLDER, KEYED
 from numpy.testing import assert_allclose
 
 import suffice
@@ -96,7 +97,7 @@ def test_a_column_that_was_left_out_of_a_saved_model_comes_back(kind, target, tm
     table, new = shops(50, 40, target), shops(50, 20, target, seed=1)
     model = reloaded(kind().fit(table[:30], target), tmp_path)
     assert "Left out 'shop'" in model.notes_[0]
-    with pytest.warns(Note, match="first rows were learned without 'shop'"):
+    with pytest.warns(Note, match="Some rows were learned without 'shop'"):
         model = reloaded(model.partial_fit(table[30:], target), tmp_path)
     whole = kind().fit(table, target)
     assert loss(model, new, target) == pytest.approx(loss(whole, new, target), rel=0.05)
@@ -104,6 +105,22 @@ def test_a_column_that_was_left_out_of_a_saved_model_comes_back(kind, target, tm
         assert_allclose(*(one.predict(new, True)[1] for one in (model, whole)), rtol=0.05)
     with pytest.raises(DataError, match="'shop' was left out of some"):
         model.forget(table[:5], target)
+
+
+@both
+def test_a_merge_of_files_that_all_left_a_column_out_says_so(kind, target, tmp_path):
+    weeks = list(shops(100, 4, target).iter_slices(100))
+    model = sum(reloaded(kind().fit(week, target), tmp_path) for week in weeks[:3])
+    assert "Left out 'shop': it repeats like a category" in model.notes_[0]
+    assert len(answers(model, weeks[0].drop("shop"))) == 100
+    assert "Some rows were learned without" in model.partial_fit(weeks[3], target).notes_[0]
+
+
+def test_a_column_that_format_1_left_out_comes_back_if_it_repeats():
+    model = suffice.load(FOLDER / "regression_auto.suffice")
+    for at in range(5):
+        model.partial_fit(KEYED.with_columns(pl.col("price") + at), "price")
+    assert "ticket=T-7" in model.terms_
 
 
 def test_a_weekly_update_through_a_file_loses_only_the_first_week(tmp_path):
@@ -129,13 +146,14 @@ def test_many_postcodes_in_one_fit_are_a_category(as_file, tmp_path):
 
 
 @both
-@pytest.mark.parametrize("way", ["stacked", "updated", "merged", "saved"])
+@pytest.mark.parametrize("way", ["stacked", "updated", "merged", "saved", "epochs"])
 def test_the_same_rows_twice_keep_their_identifier(kind, target, way, tmp_path):
     table = shops(40, 1, target).with_columns(shop=pl.format("{}@example.org", "shop"))
     once = kind().fit(table, target)
     model = {
         "stacked": lambda: kind().fit(pl.concat([table, table]), target),
         "updated": lambda: once.partial_fit(table, target),
+        "epochs": lambda: sum([once] * 12),
         "merged": lambda: once + once,
         "saved": lambda: reloaded(once, tmp_path).partial_fit(table, target),
     }[way]()
@@ -163,7 +181,7 @@ def test_numeric_identifiers_get_one_verdict_and_one_note():
     table = keyed()
     regression, classifier = BayesianLinearRegression(), NaiveBayes()
     [note] = notes_of(lambda: regression.fit(table.drop("z"), "y"))
-    assert note.startswith("Left out 'row', 'customer_id', 'user_id': it only numbers the rows.")
+    assert note.startswith("Left out 'row', 'customer_id', 'user_id': such a column only numbers")
     assert notes_of(lambda: classifier.fit(table.drop("y"), "z")) == [note]
     assert notes_of(lambda: learn_structure(table)) == [note]
     assert regression.terms_ == ["day", "store_id", "x"]

@@ -21,7 +21,7 @@ from suffice.data.words import UNSPACED
 MOST_VALUES = 5_000
 """Past this many distinct values, a profile keeps only a sketch of them."""
 
-_MOST_COPIES = 5  # Rows that recur more often than this are common cases, not copies.
+_MOST_COPIES = 20  # Rows that recur more often than this are common cases, not copies.
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"(?<!\S)\W*([^\W\d_{UNSPACED}])\S*")
 _EMPTY = sketch_of(np.zeros(0, np.uint64))

@@ -11,8 +11,9 @@ from suffice.data.schema import NUMERIC, ColumnType, Schema
 from suffice.data.table import Names
 from suffice.errors import DataError, listed, unknown
 
-Role = Literal["blank", "number", "code", "numbering", "category", "text", "identifier"]
-"""Codes are a few whole numbers that stand for states. A numbering is a numeric identifier."""
+Role = Literal["blank", "number", "code", "numbering", "category", "text", "identifier", "lost"]
+"""Codes are a few whole numbers that stand for states, and a numbering is a numeric identifier.
+A category is lost if it only showed as one in a merge of models that had all left it out."""
 
 Kinds = str | Mapping[Any, str] | None
 """One kind for all columns, or `{name: kind}`."""
@@ -32,7 +33,8 @@ _COUNTER_NAME = re.compile(
 _REASONS = {
     "blank": "every cell is blank",
     "identifier": "most rows have a value of their own",
-    "numbering": "it only numbers the rows",
+    "numbering": "such a column only numbers the rows, or groups of them",
+    "lost": "it repeats like a category, but each saved part had taken it for identifiers",
     "text": "this model cannot use free text",
 }
 
@@ -87,7 +89,11 @@ def is_left_out(role: Role) -> bool:
 def left_out_notes(roles: Mapping[str, Role]) -> list[str]:
     return [
         f"Left out {listed(names)}: {reason}."
-        + (" To keep a column, give its kind (columns= or --kind)." if role != "blank" else "")
+        + (
+            " To keep a column, fit with its kind given (columns= or --kind)."
+            if role != "blank"
+            else ""
+        )
         for role, reason in _REASONS.items()
         if (names := [name for name in roles if roles[name] == role])
     ]

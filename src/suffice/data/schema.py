@@ -18,6 +18,8 @@ and a table may lack them. An ignored column is not read at all."""
 
 NUMERIC: tuple[ColumnType, ...] = ("boolean", "number", "date")
 
+READ_AS = {"code": "number", "text": "category", "withheld": "category"}
+
 # Where two sets of rows differ on a column's type within one line, the later type holds.
 _WIDENINGS = (
     ("blank", "boolean", "code", "number"),
@@ -144,4 +146,5 @@ def _wider(name: str, one: ColumnType, other: ColumnType) -> ColumnType:
     for line in _WIDENINGS:
         if one in line and other in line:
             return max(one, other, key=line.index)
-    raise DataError(f"Column {name!r} is of type {one} in some rows and {other} in others.")
+    first, second = (READ_AS.get(held, held) for held in (one, other))
+    raise DataError(f"Column {name!r} is of type {first} in some rows and {second} in others.")

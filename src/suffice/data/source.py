@@ -17,12 +17,11 @@ from suffice.data.columns import Column, as_numbers, cells_of
 from suffice.data.files.options import BLANKS, ReadOptions
 from suffice.data.frames import as_table
 from suffice.data.names import folded, match_names
-from suffice.data.schema import Schema
+from suffice.data.schema import READ_AS, Schema
 from suffice.data.table import MOST_BATCH_ROWS, ColumnTable, Origin, Table
 from suffice.errors import DataError, unknown
 
 _HEAVIEST_ROW = 1e12
-_READ_AS = {"code": "number", "text": "category", "withheld": "category"}
 _PLAIN_READING = ReadOptions()
 
 
@@ -107,7 +106,7 @@ class Source:
         if self.schema and self.schema.named:
             wanted = [*self.schema.read, *self._named_columns(), *self.keep]
             known = {name: self.schema.type_of[name] for name in self.schema.read}
-            types |= {n: _READ_AS.get(t, t) for n, t in known.items() if t != "blank"}
+            types |= {n: READ_AS.get(t, t) for n, t in known.items() if t != "blank"}
         real = {name: BLANKS.intersection(own) for name, own in (self.levels or {}).items()}
         real |= {name: BLANKS - {""} for name in self.keep if name not in types}
         types = dict.fromkeys(self.keep, "category") | types

@@ -103,7 +103,11 @@ class Model(ABC, Generic[Statistics]):
         if type(other) is not type(self):
             raise DataError("Only models of one kind can be merged.")
         if other.settings != self.settings:
-            raise DataError(f"The models' settings differ: {self.settings} and {other.settings}.")
+            ours, theirs = vars(self.settings), vars(other.settings)
+            key = next(key for key in ours if ours[key] != theirs[key])
+            raise DataError(
+                f"The models' settings differ: {key} is {ours[key]!r} and {theirs[key]!r}."
+            )
         if self.stored is None or other.stored is None:
             return other if self.stored is None else self
         return replace(self, stored=self._merged([self.stored, other.stored]))

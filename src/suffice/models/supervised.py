@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
@@ -49,6 +49,8 @@ class Supervised(Model[Statistics]):
                 f"({len(head.table)}, 0)) while a minimum of 1 is required."
             )
         target = head.target.names[0] if head.target is not None and head.target.named else None
+        if isinstance(self.settings.columns, Mapping) and target in self.settings.columns:
+            raise DataError(f"{target!r} is the target, so it cannot be given a kind.")
         return self._as_declared(Schema.of(head.table, target, tuple(source.reading.blank)))
 
     def open_columns(self, schema: Schema) -> Collection[str]:
@@ -111,8 +113,8 @@ class Supervised(Model[Statistics]):
         notes = roles.left_out_notes(self._left_out) if self._left_out else []
         if late := sorted(self.summary.late_columns):
             notes.append(
-                f"The first rows were learned without {listed(late)}, which then looked like "
-                "identifiers. To use it from the start, give it the kind 'categorical'."
+                f"Some rows were learned without {listed(late)}, which then looked like "
+                "identifiers. To use it in all rows, fit afresh."
             )
         return notes + super().notes()
 
@@ -129,7 +131,8 @@ class Supervised(Model[Statistics]):
         found: dict[str, roles.Role] = dict.fromkeys(schema.columns("withheld"), "identifier")
         for name in profile.columns:
             if (held := schema.type_of[name]) in ("number", "withheld"):
-                found[name] = roles.role_of(profile, name, held)
+                role = roles.role_of(profile, name, held)
+                found[name] = "lost" if role == "category" else role
         return {name: role for name, role in found.items() if role not in ("number", "code")}
 
     def _as_declared(self, schema: Schema, names: Names = ()) -> Schema:
@@ -148,6 +151,10 @@ class Supervised(Model[Statistics]):
             if summary.backlog is None and summary.schema is not schema:
                 split = set(summary.schema.columns("text")).intersection(schema.columns("category"))
                 schema = schema.retyped(dict.fromkeys(split, "text"))
+        for name in set(schema.columns("category", "text")).intersection(
+            *(() if one.backlog else one.schema.columns("withheld") for one in summaries)
+        ):
+            schema = schema.retyped({name: "withheld"})  # No row of it is left to learn from.
         total = reduce(add, (self._remade(summary, schema) for summary in summaries))
         for name in schema.columns("category", "code"):
             self.require_few_levels(name, len(total.statistics.levels(name)))
@@ -174,7 +181,7 @@ def _may_change(summary: Summary[Statistics]) -> bool:
     """Whether more rows, or fewer, could well change the role of a column of strings."""
     columns, type_of = summary.profile.columns, summary.schema.type_of
     return (bool(columns) and summary.rows < _SETTLED_ROWS_A_LEVEL) or any(
-        column.rows < _SETTLED_ROWS_A_LEVEL * column.distinct
+        summary.profile.distinct_rows(name) < _SETTLED_ROWS_A_LEVEL * column.distinct
         for name, column in columns.items()
         if type_of[name] in _STRINGS and not (type_of[name] == "text" and column.wording.is_prose)
     )

@@ -14,7 +14,7 @@ from suffice.errors import DataError
 from suffice.models.regression.model import Regression
 from suffice.models.regression.posterior import RegressionPosterior
 from suffice.models.regression.statistics import target_values
-from suffice.models.regression.terms import column_of
+from suffice.models.regression.terms import WITHHELD_LEVEL, column_of
 from suffice.plots import style
 from suffice.plots.beliefs import by_influence, spreads
 from suffice.plots.inputs import ShownRows, chosen, model_of, sample_of
@@ -132,6 +132,7 @@ def _along_levels(
     levels = [
         terms.categorical[name].levels[at] for at in np.sort(np.argsort(-shares)[:_MOST_LEVELS])
     ]
+    levels = [own for own in levels if own != WITHHELD_LEVEL]
     table, places = _typical(posterior, name, as_column(levels, name)), np.arange(len(levels))
     mean, (lower, upper) = posterior.mean(table), posterior.interval(table, level).T
     ax.use_sticky_edges = False

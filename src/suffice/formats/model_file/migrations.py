@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from suffice.data.hashing import mixed, sketch_of
 from suffice.data.names import match_names
 from suffice.statistics.column_moments import pooled
 from suffice.statistics.square_root import root_of
@@ -79,7 +80,7 @@ def _rows(schema: Json, count: float, skipped: int, types: Json, values: Json) -
 
 
 def _inputs(summary: Json, kinds: Any, levels: Json, types: Json) -> Json:
-    """Identifiers left nothing behind to judge them by again, so they stay left out."""
+    """Identifiers left no sketch behind. Twenty made-up ones stand in, so that new rows decide."""
     schema, values = summary["schema"], {}
     named = schema["names"] if isinstance(kinds, str) else [name for name, _ in kinds or ()]
     declared = set(match_names(named, schema["names"]).values())
@@ -88,7 +89,11 @@ def _inputs(summary: Json, kinds: Any, levels: Json, types: Json) -> Json:
             types[name] = "withheld"
         elif name not in declared and held in ("blank", "category"):
             values[name] = levels.get(name, [])
-    return _rows(schema, summary["rows"], summary["skipped"], types, values)
+    rows = _rows(schema, summary["rows"], summary["skipped"], types, values)
+    sketch = sketch_of(mixed(np.arange(20, dtype=np.uint64))).tobytes().hex()
+    unknown = {"rows": 20, "fractions": 0, "sketch": sketch, "distinct": 20, "wording": [0, 0]}
+    rows["profiles"] += [[name, unknown] for name in types if types[name] == "withheld"]
+    return rows
 
 
 def _regression(model: Json) -> Json:
