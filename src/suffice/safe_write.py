@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,12 +16,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is whole and on disk."""
     target = _target(path)
     try:
-        if _is_device(path):
-            with open(path, "ab") as file:
-                yield file
-        else:
-            with _draft(target) as file:
-                yield file
+        with open(path, "ab") if _is_device(path) else _draft(target) as file:
+            yield file
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -58,15 +54,12 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     from filelock import FileLock
 
     target = _target(path)
-    lock = FileLock(target.with_name(f".{target.name}.lock"))
-    try:
-        lock.acquire()
-    except OSError as error:
-        raise DataError(f"Cannot lock {path}: {error.strerror or error}.") from error
-    try:
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(target.with_name(f".{target.name}.lock")))
+        except OSError as error:
+            raise DataError(f"Cannot lock {path}: {error.strerror or error}.") from error
         yield
-    finally:
-        lock.release()
 
 
 def _target(path: str | os.PathLike[str]) -> Path:

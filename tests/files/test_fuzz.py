@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from suffice import SufficeError, read_table
-from suffice.data.files.dialect import Dialect
+from suffice.data.files.delimited import Dialect
 
 SEEDS = range(int(os.environ.get("SUFFICE_FUZZ_SEEDS", 40)))
 WORDS = ["red", "a, b", "c;d", 'say "hi"', "two\nlines", "男", "é", "tab\tbed", "=x", "p|q"]

@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from suffice.data.files.chunks import Chunk, RawTable, Shortcut
-from suffice.data.files.options import (
-    MOST_COLUMNS,
-    check_limit,
-)
+from suffice.data.files.options import MOST_COLUMNS, check_limit
 from suffice.data.names import tidy
 
 _CELLS_A_CHUNK = 2_000_000

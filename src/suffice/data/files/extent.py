@@ -11,16 +11,13 @@ from typing import NamedTuple
 import polars as pl
 
 from suffice.data.files.chunks import Chunk, table
-from suffice.data.files.numbers import plain_numbers
-from suffice.data.files.options import (
-    BLANKS,
-    MOST_COLUMNS,
-    ReadOptions,
-    check_limit,
-    option,
-)
+from suffice.data.files.notation import plain_numbers
+from suffice.data.files.options import BLANKS, MOST_COLUMNS, ReadOptions, check_limit, option
 from suffice.data.names import folded, tidy
 from suffice.errors import DataError, TooLarge, listed, note
+
+HEAD_ROWS = 100
+"""How many rows, after those skipped on request, show where the table is."""
 
 _FIGURE = re.compile(r"[-+−($€£¥]*[.,]?\d[-+\d.,:/eET %)]*")
 _MOST_TITLES = 50
@@ -80,15 +77,23 @@ class Extent:
         width = self.width
         for row in body:
             if len(row.cells) > width and row.extent > width:
-                raise self._too_long(row)
+                raise DataError(
+                    f"Row {row.number:,} has {row.extent} cells, but the table has {width}. Put "
+                    "double quotes around a value that holds the separator, or name the "
+                    f"separator, as in {option('separator', ';')}, or the number of rows above "
+                    f"the header, as in {option('skip_top', 1)}."
+                )
             if len(row.cells) < width and not self.options.fill_short_rows:
-                raise self._too_short(row)
+                raise DataError(
+                    f"Row {row.number:,} has {len(row.cells)} of the table's {width} cells: "
+                    f"{row.shown}. Mend the row, or give {option('fill_short_rows', True)} if the "
+                    "missing cells are blanks at its end, or --skip-bottom ROWS if it starts a "
+                    "footer."
+                )
         columns = list(zip_longest(*(row.cells for row in body), fillvalue=""))
         columns += [("",) * len(body)] * (width - len(columns))
-        cells = [
-            pl.Series(name, columns[self.positions[index]], pl.String)
-            for name, index in wanted.items()
-        ]
+        places = {name: self.positions[index] for name, index in wanted.items()}
+        cells = [pl.Series(name, columns[place], pl.String) for name, place in places.items()]
         return Chunk(table(cells, len(body)), [row.number for row in body], share)
 
     def _holds_data(self, row: Row) -> bool:
@@ -96,21 +101,6 @@ class Extent:
         if self.width == 1:
             return is_filled or row.is_quoted  # "" is how a lone blank cell is written.
         return is_filled and row.cells != self.header  # Joined files repeat their header.
-
-    def _too_long(self, row: Row) -> DataError:
-        return DataError(
-            f"Row {row.number:,} has {row.extent} cells, but the table has {self.width}. "
-            "Put double quotes around a value that holds the separator, or name the separator, "
-            f"as in {option('separator', ';')}, or the number of rows above the header, as in "
-            f"{option('skip_top', 1)}."
-        )
-
-    def _too_short(self, row: Row) -> DataError:
-        return DataError(
-            f"Row {row.number:,} has {len(row.cells)} of the table's {self.width} cells: "
-            f"{row.shown}. Mend the row, or give {option('fill_short_rows', True)} if the missing "
-            "cells are blanks at its end, or --skip-bottom ROWS if it starts a footer."
-        )
 
     def _without_footer(self, body: list[Row], is_all: bool) -> list[Row]:
         if (count := self.options.skip_bottom) is not None:
@@ -131,9 +121,8 @@ def find_extent(head: Iterable[Row], options: ReadOptions, known: Collection[str
     expected = {folded(name) for name in [*known, *options.names]}
     start = _start(rows, expected) if options.skip_top is None else 0
     titles, (first, *body) = rows[:start], rows[start:]
-    if _has_header(first, body, options, expected):
-        header = list(first.cells)
-    else:
+    header = list(first.cells)
+    if not _has_header(first, body, options, expected):
         header, body = [], [first, *body]
     if titles:
         note(f"The table starts at row {first.number}, below {titles[0].filled[0][:60]!r}.")

@@ -21,8 +21,6 @@ _NEGATIONS = {"day_first": "month-first"}
 # Sizes that streaming does not help with.
 MOST_COLUMNS = 100_000
 MOST_ROW_CHARACTERS = 2**24
-MOST_WORKBOOK_BYTES = 2**30
-MOST_SHEET_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,6 @@ class ReadOptions:
             object.__setattr__(self, field, tuple(map(str, values)))
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
-        self._check()
-
-    def _check(self) -> None:
         separator = self.separator
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
             raise DataError(f"The separator must be one ASCII character or tab, not {separator!r}.")

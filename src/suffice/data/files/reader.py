@@ -31,15 +31,7 @@ from suffice.data.names import find_names, match_names
 from suffice.errors import DataError, TooLarge, listed
 
 _DEFAULTS = ReadOptions()
-_DAMAGE = (
-    EOFError,
-    UnicodeError,
-    lzma.LZMAError,
-    pl.exceptions.PanicException,
-    pl.exceptions.PolarsError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_DAMAGE = (EOFError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 STANDARD_INPUT = Path("-")
 
@@ -74,7 +66,8 @@ class TableFiles:
         self.paths = expand(paths)
         self._options, self._types = options, dict(types or {})
         self._columns, self._ignore = None if columns is None else list(columns), list(ignore)
-        self._copies = {path: spool(path, self) for path in set(self.paths) if is_stream(path)}
+        streams = {path for path in self.paths if path == STANDARD_INPUT or not path.is_file()}
+        self._copies = {path: _spool(path, self) for path in streams}
 
     @cached_property
     def names(self) -> list[str]:
@@ -222,7 +215,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from None
     except OSError as error:
         raise DataError(f"{name}: It cannot be read ({error.strerror or error}).") from error
-    except _DAMAGE as error:
+    except (*_DAMAGE, pl.exceptions.PanicException, pl.exceptions.PolarsError) as error:
         reason = str(error).partition("\n")[0]
         raise DataError(f"{name}: The file is damaged or cut short ({reason}).") from error
 
@@ -247,11 +240,7 @@ def _matches(pattern: str) -> list[Path]:
     return [Path(file) for file in files]
 
 
-def is_stream(path: Path) -> bool:
-    return path == STANDARD_INPUT or not path.is_file()
-
-
-def spool(path: Path, owner: object) -> Path:
+def _spool(path: Path, owner: object) -> Path:
     """A temporary copy of standard input or a pipe, which lasts as long as `owner`."""
     handle, name = tempfile.mkstemp(prefix="suffice-")
     weakref.finalize(owner, Path(name).unlink, missing_ok=True)

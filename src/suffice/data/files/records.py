@@ -9,11 +9,7 @@ from typing import Any
 import polars as pl
 
 from suffice.data.files.chunks import Chunk, RawTable, Shortcut, table
-from suffice.data.files.options import (
-    MOST_COLUMNS,
-    ReadOptions,
-    check_limit,
-)
+from suffice.data.files.options import MOST_COLUMNS, ReadOptions, check_limit
 from suffice.data.files.text import open_text
 from suffice.data.names import tidy
 from suffice.errors import DataError

@@ -8,18 +8,15 @@ import fastexcel
 import polars as pl
 
 from suffice.data.files.chunks import Chunk, RawTable, Shortcut
-from suffice.data.files.extent import Row, find_extent
-from suffice.data.files.options import (
-    MOST_SHEET_CELLS,
-    MOST_WORKBOOK_BYTES,
-    ReadOptions,
-    check_limit,
-    option,
-)
+from suffice.data.files.extent import HEAD_ROWS, Row, find_extent
+from suffice.data.files.options import ReadOptions, check_limit, option
 from suffice.data.names import match_names
 from suffice.errors import DataError, listed, note, unknown
 
-_HEAD_ROWS = 100
+# A sheet cannot be streamed.
+MOST_WORKBOOK_BYTES = 2**30
+MOST_SHEET_CELLS = 50_000_000
+
 _CELLS_A_CHUNK = 500_000
 _FILLED_CELL = r' r="[A-Z]{1,7}[0-9]{1,18}"(?:[^>]*[^/>])?>'
 
@@ -34,14 +31,11 @@ class SheetFile(RawTable):
             self._cells = _read_sheet(fastexcel.read_excel(path.read_bytes()), options.sheet)
         except BaseException as error:
             # A panic in its Rust core has a class that cannot be imported.
-            if (
-                not isinstance(error, fastexcel.FastExcelError)
-                and "Panic" not in type(error).__name__
-            ):
+            if not (isinstance(error, fastexcel.FastExcelError) or "Panic" in type(error).__name__):
                 raise
             reason = str(error).partition("\n")[0]
             raise DataError(f"It is not a workbook that can be read ({reason}).") from None
-        head = _HEAD_ROWS + (options.skip_top or 0) + options.skip_after_header
+        head = HEAD_ROWS + (options.skip_top or 0) + options.skip_after_header
         self._layout = find_extent(self._rows(0, head), options, known)
         self.names = self._layout.names
 

@@ -10,11 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from suffice.data.files.options import (
-    MOST_ROW_CHARACTERS,
-    check_limit,
-    option,
-)
+from suffice.data.files.options import MOST_ROW_CHARACTERS, check_limit, option
 from suffice.errors import DataError
 
 HEAD = 2**16

@@ -9,16 +9,8 @@ from typing import Literal, TypeVar
 
 import polars as pl
 
+from suffice.data.files import notation
 from suffice.data.files.chunks import Chunk, RawTable
-from suffice.data.files.dates import look_like_dates, shown_order, written_dates
-from suffice.data.files.numbers import (
-    plain_dtype,
-    plain_numbers,
-    shown_mark,
-    unit_of,
-    would_lose_digits,
-    written_numbers,
-)
 from suffice.data.files.options import BLANKS, BLANKS_AMONG_VALUES, ReadOptions, option
 from suffice.errors import DataError
 
@@ -51,6 +43,9 @@ class Surroundings:
         sample = self.chunk.frame.head(_SAMPLE).select(~pl.selectors.nested())
         return pl.concat(cells.cast(pl.String) for cells in sample).str.strip_chars()
 
+    def place(self, texts: pl.Series, index: int) -> str:
+        return f"Row {self.chunk.rows[index]:,} has {texts[index][:60]!r} in column {texts.name!r}"
+
 
 class TypedColumn:
     """Cleans one column, chunk after chunk, so that its types agree."""
@@ -72,7 +67,8 @@ class TypedColumn:
         self.plain_dtype: pl.DataType | None = None
         """The type that a parser may give directly, if the numbers so far were plain."""
         if self._kind in (None, "number") and self._mark != ",":
-            self.plain_dtype = plain_dtype([cell for cell in sample if cell not in self.blanks])
+            filled = [cell for cell in sample if cell not in self.blanks]
+            self.plain_dtype = notation.plain_dtype(filled)
         if self.plain_dtype == pl.Float64:
             self._mark = "."
 
@@ -101,7 +97,9 @@ class TypedColumn:
                 self._kind = kind_of_texts(texts.drop_nulls())
         if texts is None or self._kind in (None, "category"):
             self.plain_dtype = None
-            levels = self._levels(cells)
+            distinct = cells.unique()  # Most columns have few levels, all of them clean.
+            is_clean = _tidy(distinct, self.blanks).equals(distinct)
+            levels = cells if is_clean else _tidy(cells, self.blanks)
             if levels.null_count() < len(levels):
                 self._check_numbers_do_not_follow(levels, around)
                 self._kind = "category"
@@ -146,25 +144,18 @@ class TypedColumn:
         others = (levels != word).arg_true()
         if self._sole_level and len(others) and kind_of_texts(levels[others]) == "number":
             raise DataError(
-                f"{_place(levels, others[0], around)}, which held only {word!r} before. Give "
+                f"{around.place(levels, others[0])}, which held only {word!r} before. Give "
                 f"{option('blank', word)} if that means missing, or "
                 f"{option('as_text', levels.name)} to read the column as categories."
             )
         self._sole_level = None if len(others) or any(map(str.isdigit, word)) else word
 
-    def _levels(self, cells: pl.Series) -> pl.Series:
-        # Most columns have few levels, all of them clean.
-        distinct = cells.unique()
-        if _tidy(distinct, self.blanks).equals(distinct):
-            return cells
-        return _tidy(cells, self.blanks)
-
     def _numbers(self, texts: pl.Series, around: Surroundings) -> pl.Series:
         if self._drops_unit:
-            self._unit = self._unit or unit_of(texts.drop_nulls()[0])
+            self._unit = self._unit or notation.unit_of(texts.drop_nulls()[0])
             texts = texts.str.strip_suffix(self._unit or "").str.strip_chars_end()
         if self._mark != ",":
-            plain = plain_numbers(texts)
+            plain = notation.plain_numbers(texts)
             is_plain = plain.null_count() == texts.null_count()
             if not (is_plain and plain.dtype == pl.Int64):
                 self._mark = self._mark or self._decimal_mark(texts, around)
@@ -173,22 +164,22 @@ class TypedColumn:
                     self.plain_dtype = plain.dtype
                 return plain
         self.plain_dtype = None
-        return written_numbers(texts, self._mark or ".")
+        return notation.written_numbers(texts, self._mark or ".")
 
     def _decimal_mark(self, texts: pl.Series, around: Surroundings) -> str | None:
-        if mark := _shown(shown_mark, texts):
+        if mark := _shown(notation.shown_mark, texts):
             return mark
         doubtful = texts.str.contains("^[^a-zA-Z]*[0-9][.,][0-9]{3}[^a-zA-Z]*$").fill_null(False)
         if not doubtful.any():
             return None
-        index, elsewhere = doubtful.arg_true()[0], shown_mark(around.texts)
+        index, elsewhere = doubtful.arg_true()[0], notation.shown_mark(around.texts)
         if "," in texts[index] or around.source.semicolons:
             mark = elsewhere
         else:
             mark = None if elsewhere == "," else "."
         if mark is None:
             raise DataError(
-                f"{_place(texts, index, around)}, which may be a fraction or thousands. Name the "
+                f"{around.place(texts, index)}, which may be a fraction or thousands. Name the "
                 f"decimal mark: {option('decimal', '.')} or --decimal ','."
             )
         return mark
@@ -210,15 +201,15 @@ class TypedColumn:
 
     def _dates(self, texts: pl.Series, around: Surroundings) -> pl.Series:
         if self._day_first is None:
-            self._day_first = _shown(shown_order, texts)
-        moments = written_dates(texts, bool(self._day_first))
+            self._day_first = _shown(notation.shown_order, texts)
+        moments = notation.written_dates(texts, bool(self._day_first))
         if self._day_first is None and texts.str.contains(r"^[0-9]{1,2}[-/.][0-9]").any():
-            self._day_first = shown_order(around.texts)
-            swapped = written_dates(texts, True)
+            self._day_first = notation.shown_order(around.texts)
+            swapped = notation.written_dates(texts, True)
             doubtful = (moments != swapped).arg_true()
             if self._day_first is None and len(doubtful):
                 raise DataError(
-                    f"{_place(texts, doubtful[0], around)}, which may have the day or the month "
+                    f"{around.place(texts, doubtful[0])}, which may have the day or the month "
                     f"first. Give {option('day_first', True)} or --month-first."
                 )
             moments = swapped if self._day_first else moments
@@ -230,21 +221,15 @@ class TypedColumn:
         advice = f"Mend the cell, or give {option('blank', texts[index][:60])} if it means missing"
         if not self._is_declared:
             advice += f", or {option('as_text', texts.name)} to read the column as categories"
-        if (unit := unit_of(texts[index])) and not self._drops_unit:
+        if (unit := notation.unit_of(texts[index])) and not self._drops_unit:
             advice += f". To drop the unit {unit!r}, give {option('as_number', texts.name)}"
         elif index == 0 and around.is_first:
             advice += f". If the row holds units, give {option('skip_after_header', 1)}; "
             advice += f"if it is the header, --skip-top {around.chunk.rows[0] - 1}"
         elif around.chunk.share == 1 and index >= len(texts) - _FOOTER_ROWS:
             advice += f". If a footer starts here, give {option('skip_bottom', len(texts) - index)}"
-        kind = _PLURALS[str(self._kind)]
-        return DataError(
-            f"{_place(texts, index, around)}, but the column {holder} {kind}. {advice}."
-        )
-
-
-def _place(texts: pl.Series, index: int, around: Surroundings) -> str:
-    return f"Row {around.chunk.rows[index]:,} has {texts[index][:60]!r} in column {texts.name!r}"
+        place, kind = around.place(texts, index), _PLURALS[str(self._kind)]
+        return DataError(f"{place}, but the column {holder} {kind}. {advice}.")
 
 
 def _shown(habit_of: Callable[[pl.Series], _Habit | None], texts: pl.Series) -> _Habit | None:
@@ -299,12 +284,12 @@ def _standard(cells: pl.Series) -> pl.Series:
 
 def kind_of_texts(texts: pl.Series) -> Kind:
     """The kind that these texts, none blank, are meant to be: a few strays do not change it."""
-    if not plain_numbers(texts).has_nulls():
-        return "category" if would_lose_digits(texts.head(_HEAD).to_list()) else "number"
+    if not notation.plain_numbers(texts).has_nulls():
+        return "category" if notation.would_lose_digits(texts.head(_HEAD).to_list()) else "number"
     if not texts.str.contains("[0-9]").any():
         truths = texts.str.to_lowercase().is_in(["true", "false"])
         return "boolean" if truths.all() else "category"
-    dates = look_like_dates(texts)
+    dates = notation.look_like_dates(texts)
     # A spreadsheet shows a date that has lost its format as a count of days.
     if dates.any() and _are_the_rule(texts, dates | texts.str.contains("^[0-9]{5}$")):
         return "date"
@@ -313,15 +298,15 @@ def kind_of_texts(texts: pl.Series) -> Kind:
     short = texts.set(texts.str.contains("[a-df-zA-DF-Z]"), None)
     if short.null_count() == len(short):
         return "category"
-    numbers = written_numbers(short, shown_mark(short) or ".")
+    numbers = notation.written_numbers(short, notation.shown_mark(short) or ".")
     return "number" if _are_the_rule(texts, numbers.is_not_null()) else "category"
 
 
 def _are_measurements(texts: list[str]) -> bool:
     """Whether these are many different numbers, all with the same unit after them."""
-    unit = unit_of(texts[0])
+    unit = notation.unit_of(texts[0])
     varied = unit is not None and len(set(texts)) > max(len(texts) / 4, 5)
-    return varied and all(unit_of(text) == unit for text in texts)
+    return varied and all(notation.unit_of(text) == unit for text in texts)
 
 
 def _are_the_rule(texts: pl.Series, fit: pl.Series) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from polars import selectors
 
 from suffice.errors import DataError
 from suffice.safe_write import replacing
@@ -52,9 +53,7 @@ def _write_delimited(frames: Frames, file: Any, separator: str = ",") -> None:
         if index == 0:
             header = pl.DataFrame([_inert(pl.Series(frame.columns, dtype=pl.String))]).transpose()
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        labels = frame.select(
-            pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
-        )
+        labels = frame.select(selectors.string() | selectors.categorical() | selectors.enum())
         frame = frame.with_columns(_inert(column.cast(pl.String)) for column in labels)
         # In a table of one column, an empty line would pass for no row at all.
         blank = '""' if frame.width == 1 else ""
