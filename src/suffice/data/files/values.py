@@ -18,15 +18,14 @@ _Habit = TypeVar("_Habit", str, bool)
 _PLURALS = {"number": "numbers", "boolean": "true or false", "date": "dates"}
 _TRUTHS = dict.fromkeys(["true", "yes", "1", "1.0"], True)
 _TRUTHS |= dict.fromkeys(["false", "no", "0", "0.0"], False)
+_HEAD = 100
 _SAMPLE = 1_000
 _FOOTER_ROWS = 5
 _FEW_WORDS = 256
+_FEW_STRAYS = 3
 _PLAIN_WORD = re.compile(r"(?!(?i:inf|nan))[A-Za-z](?:[A-Za-z0-9_]*|[A-Za-z -]*[A-Za-z])")
 _NARROWEST_FIRST = (pl.Null, pl.Int64, pl.Float64, pl.Date, pl.Datetime("us"))
 Kind = Literal["number", "category", "boolean", "date"]
-
-_FEW_WORDS = 3
-_HEAD = 100
 
 
 @dataclass
@@ -315,7 +314,7 @@ def _are_the_rule(texts: pl.Series, fit: pl.Series) -> bool:
     if share == 0 or share >= 0.9:
         return share > 0
     strays = texts.filter(~fit).unique()
-    if len(strays) <= _FEW_WORDS:
+    if len(strays) <= _FEW_STRAYS:
         return share >= 0.5 or texts.filter(fit).n_unique() > 2 * len(strays)
     return share >= 0.5 and not strays.str.contains("[0-9]").any()
 
