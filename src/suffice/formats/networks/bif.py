@@ -8,16 +8,8 @@ import numpy as np
 
 from suffice.arrays import Array, Floats
 from suffice.errors import DataError, unknown
-from suffice.formats.networks.parsing import (
-    Blocks,
-    Draft,
-    at_line,
-    not_modelled,
-    numbers,
-    shaped,
-    state_slowest,
-)
-from suffice.formats.networks.writing import discrete_nodes, legal_names, rows_of
+from suffice.formats.networks.parsing import Blocks, Draft, at_line, not_modelled, numbers, shaped
+from suffice.formats.networks.writing import all_discrete, legal_names, rows_of
 from suffice.models.networks import BayesianNetwork
 from suffice.models.networks.nodes import ROUNDING, bad_sum, first_setting, given_text
 
@@ -41,10 +33,10 @@ def read(text: str) -> BayesianNetwork:
             elif found[1] == "probability":
                 tables.append((_family(blocks, draft, found[2]), body, line, body_line))
     draft.require([family[0] for family, *_ in tables])
-    for (name, *parents), body, line, body_line in tables:
+    for family, body, line, body_line in tables:
         with at_line(line):
-            table = _table(blocks, draft, name, parents, body, body_line)
-            draft.define_table(name, parents, table, line)
+            table = _table(blocks, draft, family, body, body_line)
+            draft.define_table(family[0], family[1:], table, line)
     return draft.network()
 
 
@@ -62,10 +54,8 @@ def _states(blocks: Blocks, name: str, body: str) -> list[str]:
     if not (found and found[2]):
         raise DataError(f"{name!r} needs a line such as: type discrete [ 2 ] {{ yes, no }};")
     states = _names(blocks, found[3])
-    if len(states) != int(found[2]):
-        raise DataError(
-            f"{name!r} is declared with {int(found[2]):,} states, but lists {len(states):,}."
-        )
+    if len(states) != (size := int(found[2])):
+        raise DataError(f"{name!r} is declared with {size:,} states, but lists {len(states):,}.")
     return states
 
 
@@ -79,9 +69,8 @@ def _family(blocks: Blocks, draft: Draft, heading: str) -> list[str]:
     return family
 
 
-def _table(
-    blocks: Blocks, draft: Draft, name: str, parents: list[str], body: str, line: int
-) -> Floats:
+def _table(blocks: Blocks, draft: Draft, family: list[str], body: str, line: int) -> Floats:
+    name, *parents = family
     shape = draft.shape(name, parents)
     table, rows = np.full(shape, np.nan), []
     for statement in body.split(";"):
@@ -99,13 +88,13 @@ def _table(
                 if found[1] == "default":
                     table[np.isnan(table[..., 0])] = shaped(name, values, shape[-1:])
                 else:
-                    table[:] = state_slowest(name, values, shape)
+                    table[:] = shaped(name, values, shape, own_slowest=True)
     try:
-        _enter(blocks, draft, name, parents, [row for _, row in rows], table, line)
+        _enter(blocks, draft, family, [row for _, row in rows], table, line)
     except DataError:
         for line, row in rows:  # Only now is it worth finding the line.
             with at_line(start := line - row.count("\n")):
-                _enter(blocks, draft, name, parents, [row], table, start)
+                _enter(blocks, draft, family, [row], table, start)
         raise
     if (missing := np.isnan(table[..., 0])).any():
         given = first_setting(missing, parents, draft.states)
@@ -114,30 +103,23 @@ def _table(
 
 
 def _enter(
-    blocks: Blocks,
-    draft: Draft,
-    name: str,
-    parents: Sequence[str],
-    rows: list[str],
-    table: Floats,
-    line: int,
+    blocks: Blocks, draft: Draft, family: list[str], rows: list[str], table: Floats, line: int
 ) -> None:
     """Put rows of the form `(state, state) number, number` in the table, all in one pass."""
     if not rows:
         return
+    name, parents, width = family[0], family[1:], len(family) - 1
     labels, _, texts = zip(*(row[1:].rpartition(")") for row in rows), strict=True)
     words = _names(blocks, ",".join(labels) + ",")
-    if len(words) != len(rows) * len(parents):
+    if len(words) != len(rows) * width:
         words = " ".join(labels).replace(",", " ").split()
-    if len(words) != len(rows) * len(parents):
-        raise DataError(
-            f"A row of {name!r} must name one state for each of its {len(parents)} parents."
-        )
+    if len(words) != len(rows) * width:
+        raise DataError(f"A row of {name!r} must name one state for each of its {width} parents.")
     places: Array = np.zeros(len(rows), np.int64)
     for at, parent in enumerate(parents):
         codes = {state: code for code, state in enumerate(draft.states[parent])}
         try:
-            places = places * len(codes) + list(map(codes.__getitem__, words[at :: len(parents)]))
+            places = places * len(codes) + list(map(codes.__getitem__, words[at::width]))
         except KeyError as error:
             raise unknown(f"state of {parent!r} called", error.args[0], codes) from None
     # A NaN ends each row, so that rows of the wrong length show.
@@ -146,14 +128,14 @@ def _enter(
         raise DataError(f"A row of {name!r} needs {size} numbers.")
     values = values.reshape(len(rows), -1)[:, :-1]
     if not (abs((sums := values.sum(axis=1)) - 1) <= ROUNDING).all():
-        raise bad_sum(name, given_text(parents, words[: len(parents)]), sums[0])
+        raise bad_sum(name, given_text(parents, words[:width]), sums[0])
     if len(rows) > 1 and np.bincount(places).max() > 1:
         raise DataError(f"{name!r} has two rows for the same states of its parents.")
     table.reshape(-1, size)[places] = values
 
 
 def write(network: BayesianNetwork) -> Iterator[str]:
-    nodes = discrete_nodes(network, "BIF")
+    nodes = all_discrete(network.nodes.values(), "BIF")
     names = dict(zip(network.variables, _words(network.variables), strict=True))
     states = {node.name: _words(node.states) for node in nodes}
     yield "network unknown {\n}"

@@ -24,10 +24,8 @@ class Equation(NamedTuple):
 
 def parse_equation(name: str, text: str, continuous_parents: Sequence[str]) -> Equation:
     """A sum of terms, each a product of numbers and at most one input or `Normal(mean, sd)`."""
-    refusal = DataError(
-        f"{name!r} is not a linear Gaussian function of its continuous parents: "
-        f"{text.strip()[:60]!r}."
-    )
+    fault = f"{name!r} is not a linear Gaussian function of its continuous parents"
+    refusal = DataError(f"{fault}: {text.strip()[:60]!r}.")
     terms: list[tuple[float, str, float, float]] = []  # Weight, input, mean and sd.
     at = 0
     while at < len(text) or not terms:
@@ -37,18 +35,15 @@ def parse_equation(name: str, text: str, continuous_parents: Sequence[str]) -> E
         at = part.end()
         weight, symbol, mean, sd = terms.pop() if part["times"] else (1.0, "", 1.0, 0.0)
         weight *= (-1) ** part["signs"].count("-")
+        divides, parent = part["times"] == "/", part["name"]
         if number := part[5] or part[6]:
-            if part["times"] == "/" and not float(number):
+            if divides and not float(number):
                 raise refusal
-            weight = weight / float(number) if part["times"] == "/" else weight * float(number)
-        elif (
-            symbol
-            or part["times"] == "/"
-            or (part["name"] and part["name"] not in continuous_parents)
-        ):
+            weight = weight / float(number) if divides else weight * float(number)
+        elif symbol or divides or (parent and parent not in continuous_parents):
             raise refusal
         else:
-            symbol, mean, sd = part["name"] or _NOISE, float(part[3] or 0), float(part[4] or 0)
+            symbol, mean, sd = parent or _NOISE, float(part[3] or 0), float(part[4] or 0)
         terms.append((weight, symbol, mean, sd))
     return Equation(
         sum(weight * mean for weight, _, mean, _ in terms),
@@ -57,12 +52,7 @@ def parse_equation(name: str, text: str, continuous_parents: Sequence[str]) -> E
     )
 
 
-def slope_terms(
-    slopes: Iterable[float], continuous_parents: Sequence[str], identifiers: Mapping[str, str]
-) -> str:
-    """` + 2.0 * a - 0.5 * b`"""
-    pairs = zip(map(float, slopes), continuous_parents, strict=True)
-    return "".join(
-        f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {identifiers[name]}"
-        for slope, name in pairs
-    )
+def slope_terms(slopes: Iterable[float], parents: Sequence[str], words: Mapping[str, str]) -> str:
+    """` + 2.0 * a - 0.5 * b`, with each parent as the word that identifies it."""
+    terms = zip(map(float, slopes), (words[parent] for parent in parents), strict=True)
+    return "".join(f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {word}" for slope, word in terms)

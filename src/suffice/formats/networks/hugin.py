@@ -101,26 +101,18 @@ class _Reader:
     def _gaussian(self, name: str, words: list[str], text: str, line: int) -> GaussianNode:
         """The second argument of `normal` is the variance."""
         names, states = self.names, self.draft.states
-        discrete_parents = tuple(names[word] for word in words if names[word] in states)
-        continuous_parents = [word for word in words if names[word] not in states]
-        shape, normals = (
-            tuple(len(states[switch]) for switch in discrete_parents),
-            _NORMAL.findall(text),
-        )
+        discrete = tuple(names[word] for word in words if names[word] in states)
+        inputs = [word for word in words if names[word] not in states]
+        shape, normals = tuple(len(states[parent]) for parent in discrete), _NORMAL.findall(text)
         with at_line(line):
             if len(normals) != prod(shape) or re.search(r"[^\s()]", _NORMAL.sub("", text)):
                 raise DataError(f"{name!r} needs just {prod(shape):,} of normal(mean, variance).")
-            equations = [parse_equation(name, mean, continuous_parents) for mean, _ in normals]
-        return GaussianNode(
-            name,
-            discrete_parents,
-            tuple(names[word] for word in continuous_parents),
-            np.reshape([equation.intercept for equation in equations], shape),
-            np.reshape(
-                [equation.slopes for equation in equations], (*shape, len(continuous_parents))
-            ),
-            np.sqrt([float(variance) for _, variance in normals]).reshape(shape),
-        )
+            equations = [parse_equation(name, mean, inputs) for mean, _ in normals]
+        intercepts = np.reshape([equation.intercept for equation in equations], shape)
+        slopes = np.reshape([equation.slopes for equation in equations], (*shape, len(inputs)))
+        sds = np.sqrt([float(variance) for _, variance in normals]).reshape(shape)
+        continuous = tuple(names[word] for word in inputs)
+        return GaussianNode(name, discrete, continuous, intercepts, slopes, sds)
 
 
 def _attributes(body: str, line: int) -> Attributes:

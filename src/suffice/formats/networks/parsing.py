@@ -1,7 +1,5 @@
 """What all readers share: numbers, blocks, errors that give the line, the network being built."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -48,17 +46,11 @@ def numbers(text: str, line: int) -> Floats:
         raise
 
 
-def shaped(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
-    if len(values) != prod(shape):
-        raise DataError(
-            f"The table of {name!r} needs {prod(shape):,} numbers, but has {len(values):,}."
-        )
-    return values.reshape(shape)
-
-
-def state_slowest(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
-    """A table from numbers in which the variable's own state changes slowest."""
-    return np.moveaxis(shaped(name, values, (shape[-1], *shape[:-1])), 0, -1)
+def shaped(name: str, values: Floats, shape: tuple[int, ...], own_slowest: bool = False) -> Floats:
+    """A table from numbers in which the variable's own state changes fastest, or else slowest."""
+    if len(values) != (size := prod(shape)):
+        raise DataError(f"The table of {name!r} needs {size:,} numbers, but has {len(values):,}.")
+    return (values.reshape(shape[-1], -1).T if own_slowest else values).reshape(shape)
 
 
 def from_agrum(table: Floats) -> Floats:
@@ -152,9 +144,8 @@ class Draft:
         if not self.lines:
             raise DataError("It declares no variables.")
         if missing := sorted(self.lines.keys() - set(defined), key=self.lines.__getitem__):
-            raise DataError(
-                f"Line {self.lines[missing[0]]}: No probabilities are given for {listed(missing)}."
-            )
+            line = self.lines[missing[0]]
+            raise DataError(f"Line {line}: No probabilities are given for {listed(missing)}.")
 
     def define_table(self, name: str, parents: Sequence[str], table: Floats, line: int) -> None:
         self.define(DiscreteNode(name, self.states[name], tuple(parents), table), line)

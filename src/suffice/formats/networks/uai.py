@@ -1,7 +1,7 @@
 """The format of the UAI inference competitions. Variables and states have numbers for names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from math import prod
 
@@ -9,8 +9,8 @@ from suffice.arrays import Floats
 from suffice.data.files.options import check_limit
 from suffice.errors import DataError, TooLarge, note
 from suffice.formats.networks.parsing import MOST_VARIABLES, from_agrum, numbers
-from suffice.formats.networks.writing import rows_of
-from suffice.models.networks import BayesianNetwork, DiscreteNode, Factor, FactorGraph, GaussianNode
+from suffice.formats.networks.writing import all_discrete, rows_of
+from suffice.models.networks import BayesianNetwork, DiscreteNode, Factor, FactorGraph
 from suffice.models.networks.nodes import MOST_PARENTS, checked_numbers, table_shape
 
 MOST_STATES = 1 << 22
@@ -97,24 +97,16 @@ def _factors(stream: _Stream) -> tuple[dict[str, tuple[str, ...]], list[Factor]]
 
 def write(model: BayesianNetwork | FactorGraph) -> Iterator[str]:
     directed, states = isinstance(model, BayesianNetwork), model.states
-    factors = list(model.nodes.values() if isinstance(model, BayesianNetwork) else model.factors)
+    tables = model.nodes.values() if isinstance(model, BayesianNetwork) else model.factors
+    factors: list[DiscreteNode | Factor] = all_discrete(tables, "UAI")
     places = {name: str(at) for at, name in enumerate(model.variables)}
     yield "BAYES" if directed else "MARKOV"
     yield f"{len(states)}\n{' '.join(str(len(own)) for own in states.values())}\n{len(factors)}"
-    tables = []
     for factor in factors:
-        if isinstance(factor, GaussianNode):
-            raise DataError(
-                f"UAI cannot hold the continuous {factor.name!r}. Save as .net or .suffice."
-            )
         yield " ".join([str(len(factor.variables)), *(places[name] for name in factor.variables)])
-        tables.append(factor.table)
-    for table in tables:
-        yield f"\n{table.size}"
-        yield from rows_of(table)
-    if not all(map(_is_numbered, [model.variables, *states.values()])):
+    for factor in factors:
+        yield f"\n{factor.table.size}"
+        yield from rows_of(factor.table)
+    lists = (model.variables, *states.values())
+    if any(str(name) != str(at) for names in lists for at, name in enumerate(names)):
         note("UAI has no names: variables and states are written as their positions, from 0.")
-
-
-def _is_numbered(names: Iterable[object]) -> bool:
-    return all(str(name) == str(at) for at, name in enumerate(names))

@@ -1,25 +1,23 @@
 """What all writers share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import TypeVar
 
 from suffice.arrays import Floats
 from suffice.errors import DataError
-from suffice.models.networks import BayesianNetwork, DiscreteNode
+from suffice.models.networks import GaussianNode
 
+Table = TypeVar("Table")
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 REAL_NAME = "suffice_name"
 """The attribute that keeps a name where a format allows only identifiers."""
 
 
-def discrete_nodes(network: BayesianNetwork, form: str) -> list[DiscreteNode]:
-    nodes = list(network.nodes.values())
-    for node in nodes:
-        if not isinstance(node, DiscreteNode):
-            raise DataError(
-                f"{form} cannot hold the continuous {node.name!r}. Save as .net or .suffice."
-            )
-    return nodes  # type: ignore[return-value]
+def all_discrete(tables: Collection[Table | GaussianNode], form: str) -> list[Table]:
+    for name in (table.name for table in tables if isinstance(table, GaussianNode)):
+        raise DataError(f"{form} cannot hold the continuous {name!r}. Save as .net or .suffice.")
+    return list(tables)  # type: ignore[arg-type]
 
 
 def legal_names(names: Iterable[object], form: str, forbidden: str) -> list[str]:

@@ -27,9 +27,10 @@ def read(root: Element) -> BayesianNetwork:
     for element in elements:
         with at_line(element.line):
             word = element.attributes.get("id", "")
-            if element.tag not in ("equation", *_TABLES):
+            if element.tag not in ("cpt", "deterministic", "noisymax", "equation"):
                 raise not_modelled(element.tag, word)
-            names[word] = _real_name(element) or word
+            texts = {one.attributes.get("id"): one.pieces for one in element.all("property")}
+            names[word] = "".join(texts.get(REAL_NAME, ())) or word
             states = [state.attributes.get("id", "") for state in element.all("state")]
             draft.declare(names[word], None if element.tag == "equation" else states, element.line)
     for element, name in zip(elements, list(draft.lines), strict=True):
@@ -42,15 +43,10 @@ def read(root: Element) -> BayesianNetwork:
                 draft.define(_gaussian(element, name, parents), element.line)
             else:
                 shape = draft.shape(name, parents)
-                table = _TABLES[element.tag](element, Variable(name, draft.states[name]), shape)
+                table = _table(element, Variable(name, draft.states[name]), shape)
                 table = from_agrum(table) if by_agrum else table
                 draft.define_table(name, parents, table, element.line)
     return draft.network()
-
-
-def _real_name(element: Element) -> str:
-    properties = {one.attributes.get("id"): one for one in element.all("property")}
-    return "".join(properties[REAL_NAME].pieces) if REAL_NAME in properties else ""
 
 
 def _gaussian(element: Element, name: str, parents: tuple[str, ...]) -> GaussianNode:
@@ -59,17 +55,17 @@ def _gaussian(element: Element, name: str, parents: tuple[str, ...]) -> Gaussian
     return GaussianNode(name, (), parents, np.array(intercept), np.array(slopes), np.array(sd))
 
 
-def _plain(element: Element, variable: Variable, shape: tuple[int, ...]) -> Floats:
-    return shaped(variable.name, element.one("probabilities").numbers(), shape)
-
-
-def _deterministic(element: Element, variable: Variable, shape: tuple[int, ...]) -> Floats:
+def _table(element: Element, variable: Variable, shape: tuple[int, ...]) -> Floats:
+    if element.tag == "cpt":
+        return shaped(variable.name, element.one("probabilities").numbers(), shape)
+    if element.tag == "noisymax":
+        return _noisy_max(element, variable.name, shape)
     codes = np.array([variable.code(state) for state in element.words("resultingstates")])
     results = shaped(variable.name, codes, shape[:-1])
     return np.equal.outer(results, range(shape[-1])).astype(np.float64)
 
 
-def _noisy_max(element: Element, variable: Variable, shape: tuple[int, ...]) -> Floats:
+def _noisy_max(element: Element, name: str, shape: tuple[int, ...]) -> Floats:
     """Each parent, and the leak, draws a state on its own; the node takes the earliest of them.
 
     `strengths` lists each parent's states, strongest first. The parameters follow that order, and
@@ -77,21 +73,16 @@ def _noisy_max(element: Element, variable: Variable, shape: tuple[int, ...]) -> 
     """
     *sizes, size = shape
     strengths = [value for child in element.all("strengths") for value in child.numbers().tolist()]
-    rows = shaped(variable.name, element.one("parameters").numbers(), (sum(sizes) + 1, size))
+    rows = shaped(name, element.one("parameters").numbers(), (sum(sizes) + 1, size))
     this_or_later = rows[:, ::-1].cumsum(axis=1)[:, ::-1]
     tails, start = this_or_later[-1], 0
     for count in sizes:
         order = strengths[start : start + count]
         if sorted(order) != list(range(count)):
-            raise DataError(
-                f"The strengths of {variable.name!r} must list each parent's states once."
-            )
+            raise DataError(f"The strengths of {name!r} must list each parent's states once.")
         tails = tails[..., None, :] * this_or_later[start + np.argsort(order)]
         start += count
     return -np.diff(tails, append=0) + 0.0
-
-
-_TABLES = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _noisy_max}
 
 
 def write(network: BayesianNetwork) -> Iterator[str]:

@@ -39,10 +39,9 @@ class Element:
         return [child for child in self.children if child.tag in tags]
 
     def one(self, tag: str) -> Element:
-        if len(found := self.all(tag)) != 1:
-            raise DataError(
-                f"Line {self.line}: <{self.tag}> needs one <{tag}>, but has {len(found)}."
-            )
+        found = self.all(tag)
+        if (count := len(found)) != 1:
+            raise DataError(f"Line {self.line}: <{self.tag}> needs one <{tag}>, but has {count}.")
         return found[0]
 
     def words(self, tag: str) -> list[str]:
@@ -74,13 +73,11 @@ def parse(content: bytes) -> Element:
         # JavaBayes wrote a declaration in capitals, which is not XML.
         parser.Parse(re.sub(rb"\A\s*<\?XML[^>\n]*>", b"", content), True)
     except expat.ExpatError as error:
-        raise DataError(
-            f"Line {error.lineno}: The XML is broken: {expat.ErrorString(error.code)}."
-        ) from None
+        reason = expat.ErrorString(error.code)
+        raise DataError(f"Line {error.lineno}: The XML is broken: {reason}.") from None
     except DataError:
         raise
     except (ValueError, LookupError) as error:
-        raise DataError(
-            f"Line 1: Its encoding cannot be read ({error}). Save it as UTF-8."
-        ) from None
+        message = f"Line 1: Its encoding cannot be read ({error}). Save it as UTF-8."
+        raise DataError(message) from None
     return open_elements[0].children[0]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
 from suffice.errors import DataError
-from suffice.formats.networks.parsing import Draft, at_line, not_modelled, shaped, state_slowest
-from suffice.formats.networks.writing import discrete_nodes, legal_names, rows_of
+from suffice.formats.networks.parsing import Draft, at_line, not_modelled, shaped
+from suffice.formats.networks.writing import all_discrete, legal_names, rows_of
 from suffice.formats.networks.xml_tree import NOT_XML, Element
 from suffice.models.networks import BayesianNetwork
 
@@ -29,13 +29,13 @@ def read(root: Element) -> BayesianNetwork:
             shape, element = draft.shape(name, parents), definition.one("table")
         with at_line(element.line):
             is_old = definition.tag == "probability"  # Version 0.2
-            table = (state_slowest if is_old else shaped)(name, element.numbers(), shape)
+            table = shaped(name, element.numbers(), shape, own_slowest=is_old)
             draft.define_table(name, parents, table, element.line)
     return draft.network()
 
 
 def write(network: BayesianNetwork) -> Iterator[str]:
-    nodes = discrete_nodes(network, "XMLBIF")
+    nodes = all_discrete(network.nodes.values(), "XMLBIF")
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield '<BIF VERSION="0.3">\n<NETWORK>\n<NAME>unknown</NAME>'
     for node in nodes:
