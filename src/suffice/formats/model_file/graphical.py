@@ -4,15 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice.formats.model_file.header import (
-    Json,
-    keyed,
-    pairs,
-    rows_json,
-    statistic_json,
-    summary_from,
-    tuples,
-)
+from suffice.formats.model_file import header
+from suffice.formats.model_file.header import Json, keyed, pairs, statistic_json, tuples
 from suffice.graph.dag import Dag
 from suffice.models.networks import BayesianNetwork, DiscreteNode, Factor, FactorGraph, GaussianNode
 from suffice.models.networks.learning.em import EMResult
@@ -24,22 +17,14 @@ from suffice.models.networks.nodes import Node, checked_node, states_of
 from suffice.models.networks.variables import checked_states
 from suffice.statistics.labels import Keyed, require_shape
 
+_GAUSSIAN = ("name", "discrete_parents", "continuous_parents", "intercepts", "slopes", "sds")
 _TABLES: dict[str, tuple[Any, tuple[str, ...]]] = {
     "discrete": (DiscreteNode, ("name", "states", "parents", "table")),
-    "gaussian": (
-        GaussianNode,
-        ("name", "discrete_parents", "continuous_parents", "intercepts", "slopes", "sds"),
-    ),
+    "gaussian": (GaussianNode, _GAUSSIAN),
     "factor": (Factor, ("variables", "table")),
 }
-_SETTINGS = (
-    "prior",
-    "equivalent_sample_size",
-    "hidden",
-    "max_iterations",
-    "tolerance",
-    "random_state",
-)
+_EM_SETTINGS = ("hidden", "max_iterations", "tolerance", "random_state")
+_SETTINGS = ("prior", "equivalent_sample_size", *_EM_SETTINGS)
 
 
 def network_json(model: Network) -> Json:
@@ -53,7 +38,7 @@ def network_json(model: Network) -> Json:
     }
     if model.stored:
         statistics = model.stored.statistics
-        json["rows"] = rows_json(model.stored)
+        json["rows"] = header.rows_json(model.stored)
         json["statistics"] = {
             "weight": statistics.weight,
             "margins": pairs(statistics.margins, statistic_json),
@@ -71,11 +56,8 @@ def network_json(model: Network) -> Json:
 def network_from(json: Json) -> BayesianNetwork:
     given, graph = json["settings"], json["graph"]
     states = {name: checked_states(name, own) for name, own in given["states"]}
-    settings = NetworkSettings(
-        **{key: tuples(given[key]) for key in _SETTINGS},
-        states=states,
-        columns=dict(given["columns"]),
-    )
+    plain = {key: tuples(given[key]) for key in _SETTINGS}
+    settings = NetworkSettings(**plain, states=states, columns=dict(given["columns"]))
     dag = Dag(tuples(graph["edges"]), graph["nodes"], undirected=tuples(graph["undirected"]))
     nodes = list(map(_table_from, json["tables"]))
     known = states_of(nodes)
@@ -91,13 +73,11 @@ def network_from(json: Json) -> BayesianNetwork:
         families = _families(parts["families"], dag, continuous)
         gaps = parts["em_rows"], tuple(parts["em_variables"])
         statistics = NetworkStatistics(dag, continuous, margins, families, parts["weight"], *gaps)
-        stored = summary_from(json["rows"], statistics)
+        stored = header.summary_from(json["rows"], statistics)
     if stored and (fitted := json.get("fitted", {}).get("em")):
         used = Network(settings, stored, dag).summary.statistics.continuous
-        families, guessed = (
-            _families(fitted["families"], dag, used),
-            keyed(fitted["guessed"], np.asarray),
-        )
+        families = _families(fitted["families"], dag, used)
+        guessed = keyed(fitted["guessed"], np.asarray)
         for name, weights in guessed.items():
             require_shape(weights, *families[name].weight.shape)
         em = EMResult(ExpectedFamilies(families, guessed), tuple(fitted["objective"]))
@@ -133,8 +113,7 @@ def _families(json: Any, dag: Dag, continuous: frozenset[str]) -> Keyed:
         columns = tuple(variable for variable in family if variable in continuous)
         fits = len(one.axes) + len(columns) == len(family) and getattr(one, "labels", ()) == columns
         weight, *rest = (one.weight, one.mean, one.root) if columns else (one.values,)
-        if not (
-            fits and (weight >= 0).all() and all(np.isfinite(a).all() for a in (weight, *rest))
-        ):
+        is_finite = all(np.isfinite(array).all() for array in (weight, *rest))
+        if not (fits and is_finite and (weight >= 0).all()):
             raise ValueError(f"the statistics of {name!r} do not fit its graph")
     return families

@@ -16,18 +16,17 @@ _TYPES = {"Counts": "counts", "Moments": "moments", "ColumnMoments": "variances"
 _TYPES |= {"Histograms": "histograms", "Calibration": "loss", "DiscreteNode": "discrete"}
 _TYPES |= {"GaussianNode": "gaussian", "Factor": "factor"}
 _RENAMED = {"pull": "linear_term", "switches": "discrete_parents", "inputs": "continuous_parents"}
+_MAPS = {"levels": "level_counts", "words": "word_counts"}
+_MAPS |= {"bag": "bags", "bag blanks": "bag_blanks"}
 _KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid)$|^id[\W_]|^unnamed)|[a-z]I[dD]$|编号")
 
 
 def from_format_1(header: Json) -> Json:
     """Format 1 held the fields of the library's classes, by name."""
-    convert = {
-        "Regression": _regression,
-        "Classifier": _classifier,
-        "BayesianNetwork": _network,
-        "FactorGraph": _factor_graph,
-    }[header["model"]["record"]]
-    return convert(_plain(header["model"]))
+    model = header["model"]
+    supervised = {"Regression": _regression, "Classifier": _classifier}
+    converters = supervised | {"BayesianNetwork": _network, "FactorGraph": _factor_graph}
+    return converters[model["record"]](_plain(model))
 
 
 def _plain(value: Any) -> Any:
@@ -39,17 +38,13 @@ def _plain(value: Any) -> Any:
             return list(map(list, zip(keys, _plain(values), strict=True)))
         case {"record": "GroupedMoments", "fields": fields}:
             weight, mean = fields["weights"], fields["means"]
-            moments = {
-                "type": "moments",
-                "labels": fields["columns"],
-                "root": root_of(fields["scatter"]),
-            }
+            labels, root = fields["columns"], root_of(fields["scatter"])
+            moments = {"type": "moments", "labels": labels, "root": root}
             nonzero = weight[..., None] * np.ones_like(mean)  # Not known, and at most this.
             return fields | moments | {"weight": weight, "mean": mean, "nonzero": nonzero}
         case {"record": "ClassifierSettings", "fields": {"class_prior": {"keys": _} as shares}}:
-            return _plain({"fields": value["fields"]}) | {
-                "class_prior": {"by_class": _plain(shares)}
-            }
+            by_class = {"by_class": _plain(shares)}
+            return _plain({"fields": value["fields"]}) | {"class_prior": by_class}
         case {"fields": fields}:
             plain = {_RENAMED.get(key, key): _plain(item) for key, item in fields.items()}
             kind = _TYPES.get(value.get("record"))
@@ -59,15 +54,13 @@ def _plain(value: Any) -> Any:
 
 def _rows(schema: Json, count: float, skipped: int, types: Json, values: Json) -> Json:
     """`values` has the counts by value of each column whose role may still change."""
-    rows = math.ceil(count)
+    rows, held = math.ceil(count), zip(schema["names"], schema["types"], strict=True)
     return {
         "count": count,
         "without_target": skipped,
         **{key: schema[key] for key in ("target", "named", "sparse")},
         "columns": schema["names"],
-        "types": [
-            types.get(n, held) for n, held in zip(schema["names"], schema["types"], strict=True)
-        ],
+        "types": [types.get(name, own) for name, own in held],
         "blank_spellings": schema["blanks"],
         "late_columns": [],
         "profiles": [
@@ -107,22 +100,12 @@ def _regression(model: Json) -> Json:
 
 def _classifier(model: Json) -> Json:
     summary, kinds = model["summary"], model["settings"]["columns"]
-    statistics: Json = {
-        "classes": summary["statistics"]["classes"],
-        "moments": None,
-        "histograms": None,
-    }
-    statistics["blanks"] = {"type": "counts", "axes": [[], []], "values": np.zeros((0, 0))}
-    maps = {
-        "levels": "level_counts",
-        "words": "word_counts",
-        "bag": "bags",
-        "bag blanks": "bag_blanks",
-    }
-    statistics |= {key: [] for key in maps.values()}
+    blanks = {"type": "counts", "axes": [[], []], "values": np.zeros((0, 0))}
+    statistics: Json = {"classes": summary["statistics"]["classes"], "blanks": blanks}
+    statistics |= {"moments": None, "histograms": None} | {key: [] for key in _MAPS.values()}
     for (role, name), part in summary["statistics"]["parts"]:
-        if role in maps:
-            statistics[maps[role]].append([name, part])
+        if role in _MAPS:
+            statistics[_MAPS[role]].append([name, part])
         else:
             statistics[role] = part
     levels = {name: part["axes"][0] for name, part in statistics["level_counts"]}
@@ -139,21 +122,16 @@ def _classifier(model: Json) -> Json:
 def _row_numbers(summary: Json, statistics: Json, kinds: Any) -> list[str]:
     """The columns that a classifier of format 1 passed over each time that it was read."""
     schema, rows, cells = summary["schema"], summary["rows"], statistics["histograms"]
-    if (
-        not cells
-        or isinstance(kinds, str)
-        or rows < 20
-        or sum(t != "ignored" for t in schema["types"]) < 2
-    ):
+    used = sum(held != "ignored" for held in schema["types"])
+    if not cells or isinstance(kinds, str) or rows < 20 or used < 2:
         return []
     declared = match_names([name for name, _ in kinds or ()], schema["names"]).values()
     weight, _, scatter = pooled(statistics["moments"]["values"])
     spreads = 12 * scatter / weight.clip(min=1e-300) / (rows**2 - 1)  # 1 for consecutive numbers.
     spread = dict(zip(statistics["moments"]["columns"], spreads, strict=True))
     types, found = dict(zip(schema["names"], schema["types"], strict=True)), []
-    for name, bits, keys in zip(
-        cells["columns"], cells["dropped_bits"], cells["keys"], strict=True
-    ):
+    columns = zip(cells["columns"], cells["dropped_bits"], cells["keys"], strict=True)
+    for name, bits, keys in columns:
         values = np.where(keys < 0, keys ^ (1 << 63) - 1, keys).view(np.float64)
         values, named = values[~np.isnan(values)], bool(_KEY_NAME.search(name))
         if bits > 16:
@@ -177,14 +155,12 @@ def _network(model: Json) -> Json:
         for name, held in zip(schema["names"], schema["types"], strict=True):
             if name not in tally["layout"]["discrete"]:
                 types[name] = held if held in ("date", "ignored") else "number"
-            elif held in ("number", "date"):
-                types[name] = "code" if held == "number" else "category"
-                if (
-                    held == "number"
-                    and name not in declared
-                    and len(margins[name]["axes"][0]) <= 10
-                ):
-                    values[name] = margins[name]["axes"][0]
+            elif held == "date":
+                types[name] = "category"
+            elif held == "number":
+                types[name] = "code"
+                if name not in declared and len(codes := margins[name]["axes"][0]) <= 10:
+                    values[name] = codes
         gaps = {"em_rows": tally["gappy_rows"], "em_variables": tally["gappy_variables"]}
         rows = _rows(schema, max(2, tally["weight"]), 0, types, values)
         json |= {"rows": rows, "statistics": tally | gaps}
