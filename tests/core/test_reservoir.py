@@ -3,8 +3,8 @@ from operator import add
 
 import numpy as np
 
+from suffice.data.adapters import as_table
 from suffice.data.batches import Batch
-from suffice.data.frames import as_table
 from suffice.data.levels import categorize
 from suffice.data.reservoir import Reservoir
 

@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 
 from suffice import NaiveBayes, Note
 from suffice.compute import kernel
-from suffice.data.frames import as_table
+from suffice.data.adapters import as_table
 from suffice.data.words import split_words
 from suffice.models.naive_bayes.likelihoods.protocol import LeaveOneOut
 

@@ -8,7 +8,7 @@ from scipy.special import multigammaln
 
 from suffice import Dag, DataError, score_structure
 from suffice.conjugate.dirichlet import log_evidence
-from suffice.data.frames import as_table
+from suffice.data.adapters import as_table
 from suffice.structure.observations import Observations, variable_types
 from suffice.structure.scores import Score, Scorer, set_of
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.arrays import Floats, Integers
-from suffice.data.frames import stacked
+from suffice.data.adapters import stacked
 from suffice.data.table import MOST_BATCH_ROWS, ColumnTable, Names, Table
 
 

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from suffice.arrays import Floats, Integers
+from suffice.data.adapters import stacked
 from suffice.data.batches import Batch
-from suffice.data.frames import stacked
 from suffice.data.levels import Categories
 from suffice.data.table import Table
 

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.data.adapters import as_column, is_from
+from suffice.data.adapters import as_column, as_table, is_from
 from suffice.data.batches import Batch, cut
 from suffice.data.columns import Column, as_numbers, cells_of
 from suffice.data.files.options import BLANKS, ReadOptions
-from suffice.data.frames import as_table
 from suffice.data.names import folded, match_names
 from suffice.data.schema import Schema
 from suffice.data.table import MOST_BATCH_ROWS, ColumnTable, Origin, Table

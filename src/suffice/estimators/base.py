@@ -12,9 +12,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from suffice.arrays import Array
+from suffice.data.adapters import as_table
 from suffice.data.batches import Batch, is_one_batch
 from suffice.data.columns import cells_of
-from suffice.data.frames import as_table
 from suffice.data.schema import Schema
 from suffice.data.source import Source
 from suffice.data.table import Table

@@ -11,10 +11,9 @@ import numpy as np
 from suffice.arrays import Array, Booleans, Floats, Integers
 from suffice.compute.threads import thread_map
 from suffice.data import roles
-from suffice.data.adapters import is_from
+from suffice.data.adapters import as_table, is_from, stacked
 from suffice.data.batches import Batch
 from suffice.data.columns import holds
-from suffice.data.frames import as_table, stacked
 from suffice.data.levels import BLANK
 from suffice.data.profiles import Profile
 from suffice.data.source import Source
