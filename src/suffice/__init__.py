@@ -27,24 +27,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Imported on first use, so that the command line starts without NumPy or scikit-learn.
-_HOMES = {
-    "BayesianLinearRegression": "estimators.regression",
-    "BayesianNetwork": "models.networks",
-    "Dag": "graph.dag",
-    "FactorGraph": "models.networks",
-    "Gaussian": "models.networks",
-    "NaiveBayes": "estimators.naive_bayes",
-    "NoisyOr": "models.networks",
-    "Normal": "conjugate.priors",
-    "evaluate": "estimators.scoring",
-    "load": "estimators.storage",
-    "read_table": "data.files",
-    "save": "estimators.storage",
-    "edge_confidence": "structure",
-    "independence_test": "structure",
-    "learn_structure": "structure",
-    "score_structure": "structure",
+_EXPORTS = {
+    "conjugate.priors": ["Normal"],
+    "data.files": ["read_table"],
+    "estimators.naive_bayes": ["NaiveBayes"],
+    "estimators.regression": ["BayesianLinearRegression"],
+    "estimators.scoring": ["evaluate"],
+    "estimators.storage": ["load", "save"],
+    "graph.dag": ["Dag"],
+    "models.networks": ["BayesianNetwork", "FactorGraph", "Gaussian", "NoisyOr"],
+    "structure": ["edge_confidence", "independence_test", "learn_structure", "score_structure"],
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = ["DataError", "ImpossibleEvidence", "Note", "SufficeError", "TooLarge"]
 __all__ += list(_HOMES)
 

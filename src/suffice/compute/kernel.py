@@ -98,15 +98,12 @@ class _Kernel:
 def _announce_compilation() -> None:
     from numba.core import event
 
-    class Announcer(event.Listener):
-        announced = False
+    message = "Compiling for this machine. It takes a few seconds, the first time only."
+    log_once = cache(logging.getLogger("suffice").info)
 
+    class Announcer(event.Listener):
         def on_start(self, _: object) -> None:
-            if not self.announced:
-                self.announced = True
-                logging.getLogger("suffice").info(
-                    "Compiling for this machine. It takes a few seconds, the first time only."
-                )
+            log_once(message)
 
         def on_end(self, _: object) -> None:
             pass

@@ -43,8 +43,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
             while pending:
                 yield pending.popleft().result()
         finally:
-            for future in pending:
-                future.cancel()
+            pool.shutdown(cancel_futures=True)
 
 
 class _BlasLimit:
@@ -61,9 +60,8 @@ class _BlasLimit:
     def on_one_thread(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._limit = _blas_controller("scipy.linalg" in sys.modules).limit(
-                    limits=1, user_api="blas"
-                )
+                controller = _blas_controller("scipy.linalg" in sys.modules)
+                self._limit = controller.limit(limits=1, user_api="blas")
             self._users += 1
         try:
             yield

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -50,17 +50,15 @@ class Encoder:
         return np.array([levels.encode(np.arange(_SMALL)) for levels in self.columns], np.int32)
 
 
-def _is_large_matrix(table: Table) -> bool:
+def _is_large_matrix(table: Table) -> TypeGuard[MatrixTable]:
     dense = isinstance(table, MatrixTable) and not table.is_sparse
     return dense and len(table) * len(table.names) >= _WORTH_COMPILING
 
 
-def _recoded(table: Table, names: Names, mapping: Integers, codes: Integers) -> bool:
-    assert isinstance(table, MatrixTable)
+def _recoded(table: MatrixTable, names: Names, mapping: Integers, codes: Integers) -> bool:
     matrix = table.columns(names)
-    return _recode(
-        row_major(matrix, np.int64 if matrix.dtype.kind == "i" else np.float64), mapping, codes
-    )
+    dtype = np.int64 if matrix.dtype.kind == "i" else np.float64
+    return _recode(row_major(matrix, dtype), mapping, codes)
 
 
 @kernel

@@ -41,9 +41,8 @@ def _categorize(column: Column) -> Categories:
         return _renumbered(codes, column.values[list(used)].tolist())
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         return _from_numbers(column)
-    codes, values = _from_numbers(
-        as_numbers(column) if isinstance(column, np.ndarray) else _physical(column)
-    )
+    numbers = as_numbers(column) if isinstance(column, np.ndarray) else _physical(column)
+    codes, values = _from_numbers(numbers)
     return _renumbered(codes, cells_of(column[a_row_of_each(codes, len(values))]))
 
 
@@ -67,9 +66,9 @@ def _physical(series: Any) -> Array:
 def _renumbered(codes: Integers, values: list[Any]) -> Categories:
     """Some of the values may turn out to be blanks."""
     renumbered, levels = _from_cells(values)
-    return Categories(
-        np.append(renumbered, BLANK)[codes] if len(levels) < len(values) else codes, levels
-    )
+    if len(levels) < len(values):
+        codes = np.append(renumbered, BLANK)[codes]
+    return Categories(codes, levels)
 
 
 class Levels:

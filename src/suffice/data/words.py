@@ -2,8 +2,6 @@
 that use no spaces. Emoji and currency signs are words too. Case and accent form do not count.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence
