@@ -31,9 +31,9 @@ class Shortcut(NamedTuple):
 class RawTable(Protocol):
     names: list[str]
     """As the file spells them, so a name may repeat."""
-    typed: bool
+    typed: bool = False
     """Whether the file itself tells text from numbers."""
-    semicolons: bool
+    semicolons: bool = False
     """Whether semicolons separate the cells, as they do where a comma is the decimal mark."""
 
     def sample(self, position: int) -> Sequence[str]:

@@ -13,7 +13,7 @@ _MOST_ROWS = 100_000
 
 
 class ColumnarFile(RawTable):
-    typed, semicolons = True, False
+    typed = True
 
     def __init__(self, table: pl.LazyFrame) -> None:
         self._table = table

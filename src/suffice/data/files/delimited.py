@@ -26,8 +26,6 @@ _QUOTE, _LINE_FEED = b'"\n'
 
 
 class DelimitedFile(RawTable):
-    typed = False
-
     def __init__(self, path: Path, options: ReadOptions, known: Collection[str]) -> None:
         self._path, self._options = path, options
         skipped = (options.skip_top or 0) + options.skip_after_header
@@ -174,7 +172,6 @@ class Dialect:
                 if not lines:
                     lines.extend(more().split("\n")[:-1])
 
-        csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_CHARACTERS))
         reader = partial(csv.reader, delimiter=self.separator, skipinitialspace=True, strict=True)
         labels: set[str] = set()
         while lines:
@@ -183,6 +180,7 @@ class Dialect:
                 cells = self._split(lines.popleft())
             else:
                 taken.clear()
+                csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_CHARACTERS))
                 try:
                     cells = next(reader(feed()))
                 except csv.Error:

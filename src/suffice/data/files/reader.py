@@ -137,14 +137,11 @@ class TableFiles:
         kinds |= dict.fromkeys(numbers, "number")
         for name, found in match_names(self._types, self.names).items():
             kinds[found] = self._types[name]
-        own = {
-            found: replace(options, not_blank=(*options.not_blank, *self._not_blank[name]))
-            for name, found in match_names(self._not_blank, self.names).items()
-        }
-        return {
-            name: TypedColumn(kinds.get(name), own.get(name, options), name in numbers)
-            for name in self._wanted()
-        }
+        own = dict.fromkeys(self.names, options)
+        for name, found in match_names(self._not_blank, self.names).items():
+            own[found] = replace(options, not_blank=(*options.not_blank, *self._not_blank[name]))
+        wanted = self._wanted()
+        return {name: TypedColumn(kinds.get(name), own[name], name in numbers) for name in wanted}
 
     def _positions(self, source: RawTable, wanted: Collection[str]) -> dict[str, int]:
         positions = {name: index for index, name in enumerate(_numbered(source.names))}

@@ -19,8 +19,6 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).d
 
 
 class RecordFile(RawTable):
-    typed = semicolons = False
-
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self._encoding = path, options.encoding
         keys: dict[str, None] = {}

@@ -22,8 +22,6 @@ _FILLED_CELL = r' r="[A-Z]{1,7}[0-9]{1,18}"(?:[^>]*[^/>])?>'
 
 
 class SheetFile(RawTable):
-    typed = semicolons = False
-
     def __init__(self, path: Path, options: ReadOptions, known: Collection[str]) -> None:
         if zipfile.is_zipfile(path):
             _check_size(path)

@@ -5,7 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,11 +18,8 @@ FIRST_BLOCK = 2**20
 BLOCK = 2**23
 _MOST_LINES = 100_000
 
-_COMPRESSIONS: dict[bytes, Callable[[BinaryIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+"""By the first bytes of a compressed file."""
 
 
 class Text:
@@ -31,7 +28,7 @@ class Text:
     def __init__(self, file: BinaryIO, size: int, encoding: str | None) -> None:
         start = file.read(8)
         file.seek(0)
-        unpack = [opener for magic, opener in _COMPRESSIONS.items() if start.startswith(magic)]
+        unpack = [opener for magic, opener in _OPENERS.items() if start.startswith(magic)]
         stream: Any = unpack[0](file) if unpack else file
         marked = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         self._encoding = encoding or ("utf-16" if marked else "utf-8")

@@ -24,7 +24,8 @@ _FOOTER_ROWS = 5
 _FEW_WORDS = 256
 _FEW_STRAYS = 3
 _PLAIN_WORD = re.compile(r"(?!(?i:inf|nan))[A-Za-z](?:[A-Za-z0-9_]*|[A-Za-z -]*[A-Za-z])")
-_NARROWEST_FIRST = (pl.Null, pl.Int64, pl.Float64, pl.Date, pl.Datetime("us"))
+_RANKS = {pl.Null: 0, pl.Int64: 1, pl.Float64: 2, pl.Date: 3, pl.Datetime: 4}
+"""A column's type only ever widens, to one of higher rank."""
 Kind = Literal["number", "category", "boolean", "date"]
 
 
@@ -82,7 +83,7 @@ class TypedColumn:
             values = self._finish_numbers(values, around.source.typed)
         if values.null_count() == len(values):
             return pl.Series(cells.name, dtype=self._dtype).clear(len(values))
-        if _rank(values.dtype) > _rank(self._dtype):
+        if _RANKS.get(values.dtype.base_type(), 1) > _RANKS.get(self._dtype.base_type(), 1):
             self._dtype = values.dtype
         return values if values.dtype == self._dtype else values.cast(self._dtype)
 
@@ -234,10 +235,6 @@ class TypedColumn:
 def _shown(habit_of: Callable[[pl.Series], _Habit | None], texts: pl.Series) -> _Habit | None:
     habit = habit_of(texts.head(_SAMPLE))
     return habit_of(texts) if habit is None and len(texts) > _SAMPLE else habit
-
-
-def _rank(dtype: pl.DataType) -> int:
-    return _NARROWEST_FIRST.index(dtype) if dtype in _NARROWEST_FIRST else 1
 
 
 def _truths(texts: pl.Series, around: Surroundings) -> pl.Series:

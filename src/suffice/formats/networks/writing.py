@@ -15,8 +15,10 @@ REAL_NAME = "suffice_name"
 
 
 def all_discrete(tables: Collection[Table | GaussianNode], form: str) -> list[Table]:
-    for name in (table.name for table in tables if isinstance(table, GaussianNode)):
-        raise DataError(f"{form} cannot hold the continuous {name!r}. Save as .net or .suffice.")
+    for one in tables:
+        if isinstance(one, GaussianNode):
+            fault = f"{form} cannot hold the continuous {one.name!r}"
+            raise DataError(f"{fault}. Save as .net or .suffice.")
     return list(tables)  # type: ignore[arg-type]
 
 

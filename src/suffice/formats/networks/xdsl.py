@@ -56,6 +56,7 @@ def _gaussian(element: Element, name: str, parents: tuple[str, ...]) -> Gaussian
 
 
 def _table(element: Element, variable: Variable, shape: tuple[int, ...]) -> Floats:
+    """Of a cpt, a noisy-MAX or a deterministic node."""
     if element.tag == "cpt":
         return shaped(variable.name, element.one("probabilities").numbers(), shape)
     if element.tag == "noisymax":
