@@ -9,11 +9,7 @@ from typing import Any
 import polars as pl
 
 from suffice.data.files.chunks import Chunk, RawTable, Shortcut, table
-from suffice.data.files.options import (
-    MOST_COLUMNS,
-    ReadOptions,
-    check_limit,
-)
+from suffice.data.files.options import MOST_COLUMNS, ReadOptions, check_limit
 from suffice.data.files.text import open_text
 from suffice.data.names import tidy
 from suffice.errors import DataError
@@ -23,8 +19,6 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).d
 
 
 class RecordFile(RawTable):
-    typed = semicolons = False
-
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self._encoding = path, options.encoding
         keys: dict[str, None] = {}
