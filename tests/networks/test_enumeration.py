@@ -14,19 +14,21 @@ def path(request, monkeypatch):
     """Forces a path, and checks afterwards that it was taken. Gives what the engine did."""
     taken = set()
 
-    def watch(name, describe):
-        function = getattr(engine, name)
+    def watch(name, describe, module=engine):
+        function = getattr(module, name)
 
         def watched(*arguments):
             result = function(*arguments)
             taken.add(describe(arguments, result))
             return result
 
-        monkeypatch.setattr(engine, name, watched)
+        monkeypatch.setattr(module, name, watched)
 
     for name in ("posteriors", "assignments"):
         watch(name, lambda arguments, _: "in logs" if arguments[-1] else "plain")
-    watch("plan_carefully", lambda _, pieces: "divided" if len(pieces) > 1 else "narrowed")
+    watch(
+        "plan_carefully", lambda _, pieces: "divided" if len(pieces) > 1 else "narrowed", planning
+    )
     watch("in_lanes", lambda *_: "in lanes")
     if request.param == "narrowed and divided":
         monkeypatch.setattr(engine.Engine, "_cheap", -1.0)

@@ -9,7 +9,8 @@ import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.kernel import kernel
-from suffice.inference.factors import CUT, HAS_ZERO, MARGINAL, FactorProblem, Factors, Solution
+from suffice.inference.factors import CUT, HAS_ZERO, FactorProblem, Factors, Solution
+from suffice.inference.query import MARGINAL
 
 _SWEEPS = 4
 

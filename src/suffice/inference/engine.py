@@ -9,35 +9,17 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from suffice.arrays import Floats, Integers
 from suffice.data.levels import BLANK
+from suffice.inference import planning
 from suffice.inference.arc_consistency import narrowed
 from suffice.inference.batched import LANES, in_lanes
-from suffice.inference.factors import (
-    CONDITIONAL,
-    HAS_ZERO,
-    MAXIMISED,
-    OPTIONAL,
-    SUMMED,
-    FactorProblem,
-    Factors,
-    Scope,
-    Solution,
-)
-from suffice.inference.planning import (
-    ORDERING_WORK,
-    Cost,
-    check_memory,
-    cost_of,
-    default_order,
-    plan_along,
-    plan_carefully,
-)
+from suffice.inference.factors import CONDITIONAL, HAS_ZERO, FactorProblem, Factors, Scope, Solution
 from suffice.inference.propagation import TINY, assignments, posteriors
+from suffice.inference.query import MAXIMISED, OPTIONAL, SUMMED, Draws
 from suffice.inference.schedule import Plan
 
 _ROW_WORK = 40  # Planning a row takes as long as this many multiplications for each variable.
@@ -45,11 +27,6 @@ _LANES_GAIN = 16  # A multiplication is this much cheaper in lanes.
 _LARGE = 2**28  # Threads take turns at plans of more bytes than this.
 _ONE_LARGE_PLAN = threading.Lock()
 _NOTHING, _NO_STATES = np.zeros(0), np.zeros((0, 0, 0), np.int32)
-
-
-class Draws(NamedTuple):
-    count: int  # type: ignore[assignment]
-    random: np.random.Generator
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +54,14 @@ class Engine:
             return solution
         return self._solve_each(problem, draws)
 
-    def cost(self, problem: FactorProblem) -> Cost:
+    def cost(self, problem: FactorProblem) -> planning.Cost:
         """The cost of a problem of one row, without solving it."""
-        plan = plan_along(problem, self._order, self._cheap)
+        plan = self._quick_plan(problem)
         if plan.rows[0]["affordable"]:
-            return cost_of([(problem, plan)])
+            return planning.cost_of([(problem, plan)])
         if (narrow := narrowed(problem)) is None:
-            return Cost(0, 0)
-        return cost_of(plan_carefully(narrow.problem, self._order))
+            return planning.Cost(0, 0)
+        return planning.cost_of(planning.plan_carefully(narrow.problem, self._order))
 
     @cached_property
     def cumulative(self) -> Floats:
@@ -96,12 +73,15 @@ class Engine:
 
     @cached_property
     def _order(self) -> Integers:
-        return default_order(self.factors)
+        return planning.default_order(self.factors)
 
     @cached_property
     def _cheap(self) -> float:
         """The work below which arc consistency and reordering cost more than they save."""
-        return 60_000.0 + len(self.values) + ORDERING_WORK / 3 * len(self.factors.sizes)
+        return 60_000.0 + len(self.values) + planning.ORDERING_WORK / 3 * len(self.factors.sizes)
+
+    def _quick_plan(self, problem: FactorProblem) -> Plan:
+        return planning.plan_along(problem, self._order, self._cheap)
 
     def _solve_in_lanes(self, problem: FactorProblem) -> Solution | None:
         """Batched elimination, for totals and at most one marginal; None unless it is cheaper."""
@@ -113,9 +93,9 @@ class Engine:
         roles[targets] = MAXIMISED  # Only so that it is eliminated last.
         blank = np.full_like(codes[:1], BLANK)
         whole = problem._replace(codes=blank, roles=roles, needs_total=True)
-        apart = plan_along(problem.rows(np.arange(8)), self._order, self._cheap).rows["work"]
+        apart = self._quick_plan(problem.rows(np.arange(8))).rows["work"]
         budget = _LANES_GAIN * (apart.mean() + _ROW_WORK * len(roles))
-        rows, steps, program = plan_along(whole, self._order, budget)
+        rows, steps, program = planning.plan_along(whole, self._order, budget)
         if not (rows[0]["affordable"] and rows[0]["stop"]) or 8 * LANES * rows[0]["cells"] > _LARGE:
             return None
         given = factors.sizes, problem.values, codes, int(targets[0]) if len(targets) else -1
@@ -123,7 +103,7 @@ class Engine:
         return Solution(log_totals, marginals, _NOTHING, _NO_STATES, _NOTHING)
 
     def _solve_each(self, problem: FactorProblem, draws: Draws | None) -> Solution:
-        solution, pending = _run(problem, plan_along(problem, self._order, self._cheap), draws)
+        solution, pending = _run(problem, self._quick_plan(problem), draws)
         if len(pending) == len(problem.codes) == 1:
             solution.log_totals[0] = -np.inf
             return self._solve_costly(problem, draws) or solution
@@ -136,9 +116,9 @@ class Engine:
     def _solve_costly(self, problem: FactorProblem, draws: Draws | None) -> Solution | None:
         if (narrow := narrowed(problem)) is None:
             return None
-        pieces = plan_carefully(narrow.problem, self._order)
-        needed = cost_of(pieces).bytes
-        check_memory(needed)
+        pieces = planning.plan_carefully(narrow.problem, self._order)
+        needed = planning.cost_of(pieces).bytes
+        planning.check_memory(needed)
         with _ONE_LARGE_PLAN if needed > _LARGE else nullcontext():
             first, *others = (_run(*piece, draws)[0] for piece in pieces)
         if others:
@@ -171,11 +151,11 @@ def _propagate(problem: FactorProblem, plan: Plan, draws: Draws | None, in_logs:
     if in_logs:
         with np.errstate(divide="ignore"):
             values = np.log(values)
-    given = (plan.rows, plan.steps, plan.program), factors.sizes, roles, codes, values, extras
+    job = *plan, factors.sizes, roles, codes, values, extras
     if draws is None:
-        log_totals, marginals, extras, counts = posteriors(*given, weights, in_logs)
+        log_totals, marginals, extras, counts = posteriors(job, weights, in_logs)
         return Solution(log_totals + log_scales, marginals, extras, _NO_STATES, counts)
-    log_totals, states = assignments(*given, *draws, in_logs)
+    log_totals, states = assignments(job, *draws, in_logs)
     return Solution(log_totals + log_scales, _NOTHING, _NOTHING, states, _NOTHING)
 
 

@@ -1,4 +1,4 @@
-"""Discrete factors and the questions asked of them, as flat arrays that kernels can read."""
+"""Discrete factors, and the problems posed over them, as flat arrays that kernels can read."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -14,12 +14,6 @@ CONDITIONAL = 1  # It sums to one over its last variable, and follows the factor
 HAS_ZERO = 2  # It can make evidence impossible.
 REPORTED = 4  # The posterior over its cells is wanted.
 CUT = 8  # An intervention has taken it out.
-
-# A variable's role in a question is one of these.
-OPTIONAL = 0  # Left out, unless something that matters depends on it.
-SUMMED = 1
-MARGINAL = 2
-MAXIMISED = 3
 
 Scope = tuple[int, ...]
 
@@ -46,14 +40,6 @@ class Factors(NamedTuple):
         )
 
 
-class VirtualEvidence(NamedTuple):
-    """Virtual evidence (Pearl, 1988): a factor of one query, which may differ between rows."""
-
-    scope: Scope
-    logs: Floats
-    """(rows, cells)"""
-
-
 class FactorProblem(NamedTuple):
     """A model and a question, joined. The extra factors come last."""
 
@@ -70,11 +56,9 @@ class FactorProblem(NamedTuple):
     """(rows,) to ask for the expected counts of the model's cells, summed over rows; or empty."""
 
     def rows(self, chosen: Integers) -> "FactorProblem":
-        return self._replace(
-            extra_logs=self.extra_logs[chosen],
-            codes=self.codes[chosen],
-            weights=self.weights[chosen] if self.weights.size else self.weights,
-        )
+        extra_logs, codes = self.extra_logs[chosen], self.codes[chosen]
+        weights = self.weights[chosen] if self.weights.size else self.weights
+        return self._replace(extra_logs=extra_logs, codes=codes, weights=weights)
 
 
 class Solution(NamedTuple):

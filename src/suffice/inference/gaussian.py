@@ -17,35 +17,41 @@ import numpy as np
 from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.inference.factors import Scope
+from suffice.inference.query import Evidence, Targets
 
 LOG_ROOT_TAU = 0.9189385332046727
 
+_ClusterArrays = tuple[Integers, Integers, Integers, int]  # A `Cluster`, as a kernel reads it.
+
 
 class LinearGaussian(NamedTuple):
-    """One continuous variable: a regression on earlier ones for each setting of its switches."""
+    """A regression on earlier continuous variables, for each setting of the discrete parents."""
 
-    switches: Scope
-    inputs: Scope
+    discrete_parents: Scope
+    continuous_parents: Scope
     terms: Floats
-    """(*switches, inputs + 2): the slopes, the intercept and the standard deviation."""
+    """(*discrete parents, continuous parents + 2): the slopes, the intercept and the sd."""
 
 
 class Gaussians(NamedTuple):
     """Regressions, end to end."""
 
-    switch_starts: Integers
-    switches: Integers
-    input_starts: Integers
-    inputs: Integers
+    sizes: Integers
+    """Of the discrete variables."""
+    discrete_starts: Integers
+    discrete_parents: Integers
+    continuous_starts: Integers
+    continuous_parents: Integers
     term_starts: Integers
     terms: Floats
 
     @classmethod
-    def of(cls, regressions: Sequence[LinearGaussian]) -> "Gaussians":
+    def of(cls, regressions: Sequence[LinearGaussian], sizes: Integers) -> "Gaussians":
         terms = [regression.terms.ravel() for regression in regressions]
         return cls(
-            *_flat([regression.switches for regression in regressions]),
-            *_flat([regression.inputs for regression in regressions]),
+            sizes,
+            *_flat([regression.discrete_parents for regression in regressions]),
+            *_flat([regression.continuous_parents for regression in regressions]),
             np.cumsum([0, *map(len, terms)]),
             np.concatenate([np.zeros(0), *terms]),
         )
@@ -55,30 +61,24 @@ def _flat(scopes: list[Scope]) -> tuple[Integers, Integers]:
     return np.cumsum([0, *map(len, scopes)]), np.fromiter(chain.from_iterable(scopes), np.int64)
 
 
-def _time_to_condition(*arguments: Any) -> float:
-    _, sizes, members, scope, _, codes, _, most_open, _ = arguments
-    return len(codes) * prod(sizes[scope].tolist()) * (1 + len(members)) * (20 + most_open**2)
+def _time_to_condition(model: Gaussians, cluster: _ClusterArrays, codes: Integers, *__: Any) -> int:
+    members, scope, _, most_open = cluster
+    settings = prod(model.sizes[scope].tolist())
+    return len(codes) * settings * (1 + len(members)) * (20 + most_open**2)
 
 
 @kernel(python_cost=_time_to_condition)
 def condition(
-    gaussians: Gaussians,
-    sizes: Integers,
-    members: Integers,
-    scope: Integers,
-    wanted: Integers,
-    codes: Integers,
-    numbers: Floats,
-    most_open: int,
-    with_roots: bool,
+    model: Gaussians, cluster: _ClusterArrays, codes: Integers, numbers: Floats, with_roots: bool
 ) -> tuple[Floats, Integers, Floats, Floats]:
-    """Condition the regressions `members`, for each row and each setting of `scope`.
+    """Condition a cluster's regressions, for each row and each setting of its scope.
 
     Gives (rows, settings) log densities of the observed members and how many of them sit on a
     point mass; (rows, settings, wanted) means; and (rows, settings, wanted, ...) square roots of
     the covariance, which without `with_roots` are only the standard deviations.
     """
-    switch_starts, switches, input_starts, inputs, term_starts, terms = gaussians
+    sizes, discrete_starts, discrete, continuous_starts, continuous, term_starts, terms = model
+    members, scope, wanted, most_open = cluster
     settings = 1
     for variable in scope:
         settings *= sizes[variable]
@@ -97,8 +97,8 @@ def condition(
         for member in wanted:
             needed[member] = True
         for member in members[::-1]:
-            for at in range(input_starts[member], input_starts[member + 1]):
-                needed[inputs[at]] |= needed[member]
+            for at in range(continuous_starts[member], continuous_starts[member + 1]):
+                needed[continuous[at]] |= needed[member]
         for variable in range(len(sizes)):
             states[variable] = codes[row, variable]
 
@@ -112,9 +112,10 @@ def condition(
                 if log == -np.inf or not needed[member]:
                     continue
                 term = 0
-                for at in range(switch_starts[member], switch_starts[member + 1]):
-                    term = term * sizes[switches[at]] + states[switches[at]]
-                first, width = input_starts[member], input_starts[member + 1] - input_starts[member]
+                for at in range(discrete_starts[member], discrete_starts[member + 1]):
+                    term = term * sizes[discrete[at]] + states[discrete[at]]
+                first = continuous_starts[member]
+                width = continuous_starts[member + 1] - first
                 term = term_starts[member] + term * (width + 2)
 
                 # The member's own mean and root go in the first free place.
@@ -123,9 +124,9 @@ def condition(
                 for j in range(most_open):
                     root[count, j] = 0.0
                 for i in range(width):
-                    slope, value = terms[term + i], numbers[row, inputs[first + i]]
+                    slope, value = terms[term + i], numbers[row, continuous[first + i]]
                     if np.isnan(value):
-                        place = places[inputs[first + i]]
+                        place = places[continuous[first + i]]
                         value = mean[place]
                         scale[count] += abs(slope) * scale[place]
                         for j in range(count):
@@ -181,32 +182,29 @@ class Cluster(NamedTuple):
 
 
 def clusters(
-    regressions: Sequence[LinearGaussian],
-    codes: Integers,
-    numbers: Floats,
-    do_continuous: Scope,
-    wanted: Scope,
-    joint: Scope | None,
+    regressions: Sequence[LinearGaussian], evidence: Evidence, targets: Targets
 ) -> list[Cluster]:
     """Connected components. With `joint`, the first holds all `wanted`, over `joint` first."""
-    blank = np.isnan(numbers)
-    open_members, open_switches = _where(blank.any(axis=0)), _where((codes < 0).any(axis=0))
+    wanted, joint, do_continuous = targets.wanted, targets.joint, evidence.do_continuous
+    blank = np.isnan(evidence.numbers)
+    open_members = _where(blank.any(axis=0))
+    open_discrete = _where((evidence.codes < 0).any(axis=0))
     needed = {*_where(~blank.all(axis=0)), *wanted}
     for member in range(len(regressions) - 1, -1, -1):
         if member in needed and member not in do_continuous:
-            needed.update(regressions[member].inputs)
+            needed.update(regressions[member].continuous_parents)
 
     group_of = {member: [member] for member in needed}
     for member in needed.difference(do_continuous):
-        for other in open_members.intersection(regressions[member].inputs):
+        for other in open_members.intersection(regressions[member].continuous_parents):
             _unite(group_of, member, other)
     for member in wanted if joint is not None else ():
         _unite(group_of, wanted[0], member)
 
     def cluster(group: list[int], scope: Scope, asked: Scope) -> Cluster:
         members = tuple(sorted(set(group).difference(do_continuous)))
-        switches = {switch for member in members for switch in regressions[member].switches}
-        scope += tuple(sorted((switches & open_switches).difference(scope)))
+        parents = {one for member in members for one in regressions[member].discrete_parents}
+        scope += tuple(sorted((parents & open_discrete).difference(scope)))
         return Cluster(members, scope, asked, len(open_members.intersection(members)))
 
     found = []

@@ -1,7 +1,5 @@
 """Loopy belief propagation (Pearl, 1988): exact on trees, and otherwise with no guarantee."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
@@ -13,14 +11,8 @@ _MOST_SWEEPS, _TOLERANCE = 1000, 1e-10
 _UNDAMPED_SWEEPS = 30  # After these, each message moves only halfway, which calms oscillation.
 
 
-class Beliefs(NamedTuple):
-    marginals: list[Floats]
-    """Of every variable."""
-    converged: bool
-
-
-def propagate_loopy(problem: FactorProblem) -> Beliefs | None:
-    """For a problem of one row; None where the messages prove its evidence impossible."""
+def propagate_loopy(problem: FactorProblem) -> tuple[list[Floats], bool] | None:
+    """One row's marginals and whether they converged; None if its evidence proves impossible."""
     factors, codes = problem.factors, problem.codes[0]
     starts = np.append(0, np.cumsum(factors.sizes))
     states = np.arange(starts[-1]) - np.repeat(starts[:-1], factors.sizes)
@@ -37,7 +29,7 @@ def propagate_loopy(problem: FactorProblem) -> Beliefs | None:
         if np.isnan(change) or log.max() == -np.inf:
             return None
         marginals.append(np.exp(log - np.logaddexp.reduce(log)))
-    return Beliefs(marginals, bool(change < _TOLERANCE))
+    return marginals, bool(change < _TOLERANCE)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.arrays import Array, Floats, Integers
 from suffice.compute.kernel import kernel
-from suffice.inference.factors import MARGINAL, MAXIMISED
+from suffice.inference.query import MARGINAL, MAXIMISED
 
 TINY = 1e-200
 _HUGE = 1e100
@@ -19,28 +19,21 @@ _HUGE = 1e100
 _BLOCK, _LARGEST_BLOCK, _SHORT_SPAN = 1024, 16384, 24
 _index = np.uint64  # Numba checks signed indices for wraparound, which stops vectorising.
 
+# The fields of a `Plan`; then the sizes, roles and codes; then the values and the extras.
+_Job = tuple[Array, Array, Integers, Integers, Integers, Integers, Floats, Floats]
 # All cells; one block's product; each input's offsets within a block; each input's first cell.
 _Workspace = tuple[Floats, Floats, Integers, Integers]
 
 
-def _time_to_run(plan: tuple[Array, Array, Integers], *_: Any) -> float:
-    rows = plan[0][plan[0]["affordable"] > 0]
+def _time_to_run(job: _Job, *_: Any) -> float:
+    rows = job[0][job[0]["affordable"] > 0]
     return float(2 * rows["work"].sum() + 100 * (rows["stop"] - rows["first"]).sum())
 
 
 @kernel(python_cost=_time_to_run)
-def posteriors(
-    plan: tuple[Array, Array, Integers],
-    sizes: Integers,
-    roles: Integers,
-    codes: Integers,
-    values: Floats,
-    extras: Floats,
-    weights: Floats,
-    in_logs: bool,
-) -> tuple[Floats, Floats, Floats, Floats]:
+def posteriors(job: _Job, weights: Floats, in_logs: bool) -> tuple[Floats, Floats, Floats, Floats]:
     """The log totals, marginals, extras and counts of a `Solution`."""
-    rows, steps, program = plan
+    rows, steps, program, sizes, roles, codes, values, extras = job
     space = cells, product, offsets, bases = _workspace(rows, sizes, values, extras)
     beliefs, shares = np.empty(len(cells)), np.empty(len(product))
     slots, width = np.empty(len(sizes), np.int64), 0
@@ -54,7 +47,7 @@ def posteriors(
 
     for number in range(len(rows)):
         row = rows[number]
-        log_totals[number] = _forward(number, plan, sizes, roles, values, extras, space, in_logs)
+        log_totals[number] = _forward(number, job, space, in_logs)
         if not log_totals[number] > -np.inf or not (width or extras.shape[1] or len(counts)):
             continue
         weight = weights[number] if len(weights) else 1.0
@@ -102,29 +95,21 @@ def posteriors(
     return log_totals, marginals, extra_beliefs, counts
 
 
-def _time_to_assign(*arguments: Any) -> float:
-    plan, sizes, _, codes, _, _, draws, _, _ = arguments
-    return _time_to_run(plan) + 10 * int(sizes.sum()) * len(codes) * draws
+def _time_to_assign(job: _Job, draws: int, *_: Any) -> float:
+    sizes, codes = job[3], job[5]
+    return _time_to_run(job) + 10 * int(sizes.sum()) * len(codes) * draws
 
 
 @kernel(python_cost=_time_to_assign)
 def assignments(
-    plan: tuple[Array, Array, Integers],
-    sizes: Integers,
-    roles: Integers,
-    codes: Integers,
-    values: Floats,
-    extras: Floats,
-    draws: int,
-    random: np.random.Generator,
-    in_logs: bool,
+    job: _Job, draws: int, random: np.random.Generator, in_logs: bool
 ) -> tuple[Floats, Integers]:
     """The log totals and states of a `Solution`: the best where maximised, and otherwise drawn."""
-    rows, steps, program = plan
+    rows, steps, program, sizes, roles, codes, values, extras = job
     space = cells, chances, _, _ = _workspace(rows, sizes, values, extras)
     log_totals, states = np.empty(len(rows)), np.empty((len(rows), len(sizes), draws), np.int32)
     for number in range(len(rows)):
-        log_totals[number] = _forward(number, plan, sizes, roles, values, extras, space, in_logs)
+        log_totals[number] = _forward(number, job, space, in_logs)
         for variable in range(len(sizes)):
             for draw in range(draws):
                 states[number, variable, draw] = codes[number, variable] * (sizes[variable] > 1)
@@ -185,19 +170,10 @@ def _workspace(rows: Array, sizes: Integers, values: Floats, extras: Floats) -> 
 
 
 @kernel
-def _forward(
-    number: int,
-    plan: tuple[Array, Array, Integers],
-    sizes: Integers,
-    roles: Integers,
-    values: Floats,
-    extras: Floats,
-    space: _Workspace,
-    in_logs: bool,
-) -> float:
+def _forward(number: int, job: _Job, space: _Workspace, in_logs: bool) -> float:
     """Fill in one row's messages, and give its log total."""
-    rows, steps, program = plan
-    cells, product, offsets, _ = space
+    rows, steps, program, sizes, roles, _, values, extras = job
+    cells, product, offsets, _bases = space
     row = rows[number]
     for cell in range(extras.shape[1]):
         cells[len(values) + cell] = extras[number, cell]

@@ -7,10 +7,10 @@ import numpy as np
 from suffice.arrays import Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.data.levels import BLANK
-from suffice.inference.engine import Draws
 from suffice.inference.factors import Factors
 from suffice.inference.gaussian import LOG_ROOT_TAU, LinearGaussian
-from suffice.inference.solver import Evidence, Solver, Targets
+from suffice.inference.query import Draws, Evidence, Targets
+from suffice.inference.solver import Solver
 
 Cases = tuple[Integers, Floats]
 """(discrete variables, cases) int32 states and (continuous variables, cases) numbers."""
@@ -30,12 +30,10 @@ def draw_exact(solver: Solver, evidence: Evidence, draws: Draws) -> Cases | None
     """
     states, numbers = _repeated(evidence, draws.count)
     if not is_unconditional(solver, evidence):
-        targets = Targets(solver.roles(), with_roots=True, needs_total=True)
+        targets = Targets(solver.roles(), with_roots=True, needs_total=True, draws=draws)
         members = (member for c in solver.clusters(evidence, targets) for member in c.members)
-        targets = targets._replace(
-            wanted=tuple(m for m in members if np.isnan(evidence.numbers[0, m]))
-        )
-        solution, mixtures = solver.solve(evidence, targets, draws)
+        wanted = tuple(member for member in members if np.isnan(evidence.numbers[0, member]))
+        solution, mixtures = solver.solve(evidence, targets._replace(wanted=wanted))
         if solution.log_totals[0] == -np.inf:
             return None
         states = solution.states[0]
@@ -54,9 +52,8 @@ def draw_weighted(solver: Solver, evidence: Evidence, draws: Draws) -> tuple[Cas
     states, numbers = _repeated(evidence, draws.count)
     _complete(solver, states, numbers, draws.random)
     factors, logs = solver.engine.factors, np.zeros(draws.count)
-    for variable in np.setdiff1d(
-        np.flatnonzero(evidence.codes[0] >= 0), evidence.do_discrete
-    ).astype(int):
+    observed = np.flatnonzero(evidence.codes[0] >= 0)
+    for variable in np.setdiff1d(observed, evidence.do_discrete).astype(int):
         scope = factors.scopes[factors.scope_starts[variable] : factors.scope_starts[variable + 1]]
         cells = factors.cell_starts[variable] + _settings(solver, states, tuple(scope))
         with np.errstate(divide="ignore"):
@@ -102,10 +99,10 @@ def _settings(solver: Solver, states: Integers, scope: tuple[int, ...]) -> Integ
 def _predicted(
     solver: Solver, regression: LinearGaussian, states: Integers, numbers: Floats
 ) -> tuple[Floats, Floats]:
-    switches, inputs, terms = regression
-    settings = _settings(solver, states, switches) if switches else 0
-    *slopes, centre, sd = terms.reshape(-1, len(inputs) + 2).T[:, settings]
-    for slope, variable in zip(slopes, inputs, strict=True):
+    discrete, continuous, terms = regression
+    settings = _settings(solver, states, discrete) if discrete else 0
+    *slopes, centre, sd = terms.reshape(-1, len(continuous) + 2).T[:, settings]
+    for slope, variable in zip(slopes, continuous, strict=True):
         centre = centre + slope * numbers[variable]
     return centre, sd
 

@@ -14,15 +14,8 @@ import numpy as np
 
 from suffice.arrays import Array, Booleans, Integers
 from suffice.compute.kernel import kernel
-from suffice.inference.factors import (
-    CONDITIONAL,
-    CUT,
-    HAS_ZERO,
-    MARGINAL,
-    MAXIMISED,
-    REPORTED,
-    Factors,
-)
+from suffice.inference.factors import CONDITIONAL, CUT, HAS_ZERO, REPORTED, Factors
+from suffice.inference.query import MARGINAL, MAXIMISED
 
 _MOST_AXES = 62
 _STEP_FIELDS = ("at", "axes", "inputs", "message", "length", "wanted")

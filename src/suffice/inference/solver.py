@@ -9,51 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.arrays import Booleans, Floats, Integers
-from suffice.inference.engine import Draws, Engine
-from suffice.inference.factors import (
-    CUT,
-    OPTIONAL,
-    REPORTED,
-    SUMMED,
-    FactorProblem,
-    Scope,
-    Solution,
-    VirtualEvidence,
-)
+from suffice.inference.engine import Engine
+from suffice.inference.factors import CUT, REPORTED, FactorProblem, Solution
 from suffice.inference.gaussian import Cluster, Gaussians, LinearGaussian, clusters, condition
 from suffice.inference.planning import Cost, check_memory
+from suffice.inference.query import OPTIONAL, SUMMED, Evidence, Targets, VirtualEvidence
 
 # A point mass is infinitely likelier than a density. This is how much, in logarithms.
 _POINT_MASS = 1e6
 _WORTH_PARTING = 1 << 17  # Rows that hold more numbers together are parted by their blanks.
 _MOST_NUMBERS = 1 << 21
 _NO_WEIGHTS = np.zeros(0)
-
-
-class Evidence(NamedTuple):
-    codes: Integers
-    """(rows, discrete variables) int32, BLANK where unobserved."""
-    numbers: Floats
-    """(rows, continuous variables), NaN where unobserved."""
-    likelihoods: tuple[VirtualEvidence, ...] = ()
-    do_discrete: Scope = ()
-    """The discrete variables that were set by intervention rather than observed."""
-    do_continuous: Scope = ()
-    """Likewise, the continuous ones."""
-
-    def rows(self, chosen: Integers | Booleans | slice) -> "Evidence":
-        return self._replace(codes=self.codes[chosen], numbers=self.numbers[chosen])
-
-
-class Targets(NamedTuple):
-    roles: Integers
-    """Of the discrete variables."""
-    wanted: Scope = ()
-    """Continuous variables."""
-    joint: Scope | None = None
-    """Discrete variables. The first mixture is then over these and all of `wanted`."""
-    with_roots: bool = False
-    needs_total: bool = False
 
 
 class Mixtures(NamedTuple):
@@ -75,6 +41,7 @@ class _Conditioned(NamedTuple):
     logs: Floats
     """(rows, settings): the log density of what is observed in it."""
     penalties: Floats | float
+    """Log penalty on settings that put fewer observations on point masses than the best does."""
     means: Floats
     roots: Floats
 
@@ -87,7 +54,7 @@ class Solver:
 
     @cached_property
     def gaussians(self) -> Gaussians:
-        return Gaussians.of(self.regressions)
+        return Gaussians.of(self.regressions, self.sizes)
 
     @property
     def sizes(self) -> Integers:
@@ -100,14 +67,11 @@ class Solver:
         return roles
 
     def problem(
-        self,
-        evidence: Evidence,
-        targets: Targets,
-        extras: Sequence[VirtualEvidence] = (),
-        weights: Floats | None = None,
+        self, evidence: Evidence, targets: Targets, extras: Sequence[VirtualEvidence] = ()
     ) -> FactorProblem:
         """The discrete part of a query. `extras` are the factors left by continuous variables."""
         factors, logs = self.engine.factors, np.empty((len(evidence.codes), 0))
+        weights = evidence.weights
         if evidence.do_discrete or weights is not None:
             kinds = factors.kinds | np.int8(REPORTED * (weights is not None))
             kinds[list(evidence.do_discrete)] |= CUT
@@ -119,21 +83,15 @@ class Solver:
         values, codes, roles = self.engine.values, evidence.codes, targets.roles
         return FactorProblem(factors, values, logs, codes, roles, targets.needs_total, weights)
 
-    def solve(
-        self,
-        evidence: Evidence,
-        targets: Targets,
-        draws: Draws | None = None,
-        weights: Floats | None = None,
-    ) -> tuple[Solution, list[Mixtures]]:
-        """Posteriors; or, with `draws`, states, and mixtures that have no weights."""
-        found = self.clusters(evidence, targets)
+    def solve(self, evidence: Evidence, targets: Targets) -> tuple[Solution, list[Mixtures]]:
+        """Posteriors; or, if draws are asked for, states, and mixtures that have no weights."""
+        found, draws, weights = self.clusters(evidence, targets), targets.draws, evidence.weights
         if not found:
-            return self.engine.solve(self.problem(evidence, targets, (), weights), draws), []
+            return self.engine.solve(self.problem(evidence, targets), draws), []
         check_memory(8 * len(evidence.codes) * self._numbers_held(found, targets))
         parts = [self._conditioned(cluster, evidence, targets) for cluster in found]
         extras = [VirtualEvidence(part.cluster.scope, part.logs - part.penalties) for part in parts]
-        solution = self.engine.solve(self.problem(evidence, targets, extras, weights), draws)
+        solution = self.engine.solve(self.problem(evidence, targets, extras), draws)
         mixtures, start = [], 0
         for cluster, logs, penalties, means, roots in parts:
             shares = np.zeros(0)
@@ -160,8 +118,7 @@ class Solver:
     def clusters(self, evidence: Evidence, targets: Targets) -> list[Cluster]:
         if not self.regressions and targets.joint is None:
             return []
-        given = evidence.codes, evidence.numbers, evidence.do_continuous
-        return clusters(self.regressions, *given, targets.wanted, targets.joint)
+        return clusters(self.regressions, evidence, targets)
 
     def numbers_held(self, evidence: Evidence, targets: Targets) -> int:
         """How many floats the Gaussian clusters need for each row."""
@@ -210,15 +167,10 @@ class Solver:
             return _Conditioned(cluster, np.zeros(shape), 0.0, means, means[..., None])
         check_memory(8 * cluster.most_open**2)
         members, scope, wanted = (np.array(numbers, np.int64) for numbers in cluster[:3])
-        given = evidence.codes, evidence.numbers, cluster.most_open, targets.with_roots
-        logs, atoms, means, roots = condition(
-            self.gaussians, self.sizes, members, scope, wanted, *given
-        )
-        return _Conditioned(cluster, logs, _penalties(logs, atoms), means, roots)
-
-
-def _penalties(logs: Floats, atoms: Integers) -> Floats | float:
-    """Log penalty on settings that put fewer observations on point masses than the best does."""
-    if not atoms.any():
-        return 0.0
-    return _POINT_MASS * ((atoms * (logs > -np.inf)).max(axis=1, keepdims=True) - atoms)
+        arrays = members, scope, wanted, cluster.most_open
+        given = evidence.codes, evidence.numbers, targets.with_roots
+        logs, atoms, means, roots = condition(self.gaussians, arrays, *given)
+        if not atoms.any():
+            return _Conditioned(cluster, logs, 0.0, means, roots)
+        most = (atoms * (logs > -np.inf)).max(axis=1, keepdims=True)
+        return _Conditioned(cluster, logs, _POINT_MASS * (most - atoms), means, roots)

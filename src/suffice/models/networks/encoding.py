@@ -15,7 +15,7 @@ from suffice.data.names import match_names
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, listed
-from suffice.inference.solver import Evidence
+from suffice.inference.query import Evidence
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.variables import States, Variable
 

@@ -37,11 +37,11 @@ class GaussianNode:
     discrete_parents: tuple[str, ...]
     continuous_parents: tuple[str, ...]
     intercepts: Floats
-    """(*switches)"""
+    """(*discrete parents)"""
     slopes: Floats
-    """(*switches, inputs)"""
+    """(*discrete parents, continuous parents)"""
     sds: Floats
-    """(*switches)"""
+    """(*discrete parents)"""
 
     @property
     def parents(self) -> tuple[str, ...]:

@@ -21,7 +21,8 @@ from suffice.data.source import Source
 from suffice.errors import DataError
 from suffice.fitting.map_merge import summarise
 from suffice.inference.gaussian import LOG_ROOT_TAU
-from suffice.inference.solver import Evidence, Mixtures, Targets
+from suffice.inference.query import Evidence, Targets
+from suffice.inference.solver import Mixtures
 from suffice.models.networks.encoding import encoded
 from suffice.models.networks.learning.posteriors import ExpectedFamilies
 from suffice.models.networks.learning.statistics import Columns
@@ -71,7 +72,6 @@ def expectation(source: Source, start: Compiled, em_rows: int) -> Callable[[Comp
 
 class _Part(NamedTuple):
     evidence: Evidence
-    weights: Floats
     targets: Targets
     telling: Booleans
     """(rows, continuous variables): whether it or a descendant is observed. If not, a row says
@@ -89,16 +89,12 @@ class _Rows:
     def of(cls, model: Compiled, batch: Batch) -> _Rows:
         assert model.dag
         batch = batch.weighted()
-        evidence, weights = encoded(model, batch.table), batch.row_weights()
-        gaps = _columns(model, evidence, weights).gaps(model.dag)
+        evidence = encoded(model, batch.table)._replace(weights=batch.row_weights())
+        gaps = _columns(model, evidence).gaps(model.dag)
         incomplete = np.any(list(gaps.values()), axis=0)
-        rest = _columns(model, evidence.rows(~incomplete), weights[~incomplete]).families(model.dag)
+        rest = _columns(model, evidence.rows(~incomplete)).families(model.dag)
         tables = [rest.pop(variable.name).values.ravel() for variable in model.discrete]
-        parts = (
-            _parts(model, evidence.rows(incomplete), weights[incomplete])
-            if incomplete.any()
-            else []
-        )
+        parts = _parts(model, evidence.rows(incomplete)) if incomplete.any() else []
         return cls(parts, np.concatenate([np.zeros(0), *tables]), rest)
 
     def __add__(self, other: _Rows) -> _Rows:
@@ -118,11 +114,11 @@ def _expected_of_batch(model: Compiled, batch: Batch) -> Expected:
     return _Rows.of(model, batch).expected(model)
 
 
-def _columns(model: Compiled, evidence: Evidence, weights: Floats) -> Columns:
+def _columns(model: Compiled, evidence: Evidence) -> Columns:
     codes = evidence.codes.T.astype(np.int64, order="C")
     categories = {v.name: Categories(codes[v.number], v.states) for v in model.discrete}
     numbers = {v.name: evidence.numbers[:, v.number] for v in model.continuous}
-    return Columns(categories, numbers, weights)
+    return Columns(categories, numbers, evidence.weights)
 
 
 def _log_density(moments: Moments, terms: Floats) -> float:
@@ -133,11 +129,11 @@ def _log_density(moments: Moments, terms: Floats) -> float:
     return -float(weights @ (np.log(sds) + LOG_ROOT_TAU) + (squares[used] / sds**2).sum() / 2)
 
 
-def _parts(model: Compiled, evidence: Evidence, weights: Floats) -> list[_Part]:
+def _parts(model: Compiled, evidence: Evidence) -> list[_Part]:
     blank = np.isnan(evidence.numbers)
     telling = ~blank
     for member, regression in reversed(list(enumerate(model.solver.regressions))):
-        telling[:, regression.inputs] |= telling[:, [member]]
+        telling[:, regression.continuous_parents] |= telling[:, [member]]
 
     def targets(rows: Integers | slice) -> Targets:
         guessed = np.flatnonzero((blank[rows] & telling[rows]).any(axis=0)).tolist()
@@ -145,13 +141,12 @@ def _parts(model: Compiled, evidence: Evidence, weights: Floats) -> list[_Part]:
 
     longest = max(256, _CELLS_A_TASK // len(model.variables)) * (8 if model.continuous else 1)
     groups = model.solver.parts(evidence, targets(slice(None)), longest)
-    return [
-        _Part(evidence.rows(rows), weights[rows], targets(rows), telling[rows]) for rows in groups
-    ]
+    return [_Part(evidence.rows(rows), targets(rows), telling[rows]) for rows in groups]
 
 
 def _expected(model: Compiled, part: _Part) -> Expected:
-    solution, mixtures = model.solver.solve(part.evidence, part.targets, weights=part.weights)
+    assert part.evidence.weights is not None
+    solution, mixtures = model.solver.solve(part.evidence, part.targets)
     if (solution.log_totals == -np.inf).any():
         raise DataError("EM met a row that the network makes impossible. Fit with a prior.")
     moments, guessed = Keyed(), Keyed()
@@ -159,23 +154,22 @@ def _expected(model: Compiled, part: _Part) -> Expected:
         for member in mixture.cluster.members:
             name = model.continuous[member].name
             moments[name], guessed[name] = _moments(model, member, mixture, part)
-    return Expected(float(part.weights @ solution.log_totals), solution.counts, moments, guessed)
+    log_likelihood = float(part.evidence.weights @ solution.log_totals)
+    return Expected(log_likelihood, solution.counts, moments, guessed)
 
 
 def _moments(model: Compiled, member: int, mixture: Mixtures, part: _Part) -> tuple[Moments, Any]:
     """Each row counts once for each setting of its blanks, by that setting's probability."""
     (_, scope, wanted, _), weights, means, roots = mixture
-    discrete_parents, inputs, _ = model.solver.regressions[member]
+    discrete, continuous, _ = model.solver.regressions[member]
     rows, settings = np.nonzero(weights * part.telling[:, [member]])
-    codes = {switch: part.evidence.codes[rows, switch] for switch in discrete_parents}
+    codes = {parent: part.evidence.codes[rows, parent] for parent in discrete}
     if scope:
         sizes = model.solver.sizes[list(scope)]
         codes.update(zip(scope, np.unravel_index(settings, sizes), strict=True))
-    groups = [
-        Categories(codes[switch], model.discrete[switch].states) for switch in discrete_parents
-    ]
+    groups = [Categories(codes[parent], model.discrete[parent].states) for parent in discrete]
 
-    family = (*inputs, member)
+    family = (*continuous, member)
     values = part.evidence.numbers[rows[:, None], family]
     is_guess, spread = np.isnan(values[:, -1]), np.zeros((*values.shape, roots.shape[-1]))
     for column, variable in enumerate(family):

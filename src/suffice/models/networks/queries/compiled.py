@@ -15,9 +15,9 @@ from suffice.data.names import match_names
 from suffice.errors import DataError, ImpossibleEvidence, listed, note, unknown
 from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.inference.engine import Engine
-from suffice.inference.factors import VirtualEvidence
 from suffice.inference.gaussian import LinearGaussian
-from suffice.inference.solver import Evidence, Solver
+from suffice.inference.query import Evidence, VirtualEvidence
+from suffice.inference.solver import Solver
 from suffice.models.networks.nodes import DiscreteNode, Factor, GaussianNode, Node, checked_numbers
 from suffice.models.networks.tables import in_order
 from suffice.models.networks.variables import States, Variable

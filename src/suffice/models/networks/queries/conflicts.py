@@ -8,8 +8,7 @@ import numpy as np
 
 from suffice.data.levels import BLANK
 from suffice.errors import ImpossibleEvidence, TooLarge, listed
-from suffice.inference.factors import VirtualEvidence
-from suffice.inference.solver import Evidence, Targets
+from suffice.inference.query import Evidence, Targets, VirtualEvidence
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.variables import Variable
 

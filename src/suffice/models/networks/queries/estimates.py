@@ -8,12 +8,10 @@ import numpy as np
 
 from suffice.arrays import Array, Floats, Seed
 from suffice.errors import DataError, SufficeError, TooLarge, note, unknown
-from suffice.inference.engine import Draws
-from suffice.inference.factors import MARGINAL
 from suffice.inference.loopy import propagate_loopy
 from suffice.inference.planning import check_memory
+from suffice.inference.query import MARGINAL, Draws, Evidence, Targets
 from suffice.inference.sampling import draw_weighted
-from suffice.inference.solver import Evidence, Targets
 from suffice.models.networks.answers import Estimate, MixtureEstimate
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.queries.conflicts import impossible
@@ -82,11 +80,10 @@ def _by_loopy(model: Compiled, groups: Groups, evidence: Evidence) -> list[Estim
     roles = model.solver.roles(MARGINAL, [variable.number for [variable] in groups])
     if (beliefs := propagate_loopy(model.solver.problem(evidence, Targets(roles)))) is None:
         raise impossible(model, evidence)
-    if not beliefs.converged:
+    marginals, converged = beliefs
+    if not converged:
         note("Loopy propagation did not converge, so its estimates may be far off.")
-    return [
-        Estimate((v,), beliefs.marginals[v.number], converged=beliefs.converged) for [v] in groups
-    ]
+    return [Estimate((v,), marginals[v.number], converged=converged) for [v] in groups]
 
 
 def _weighted(group: Sequence[Variable], outcomes: Array, weights: Floats, effective: float) -> Any:

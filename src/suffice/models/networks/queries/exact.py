@@ -10,10 +10,10 @@ import numpy as np
 from suffice.arrays import Seed
 from suffice.compute.threads import thread_map
 from suffice.errors import DataError
-from suffice.inference.engine import Draws
-from suffice.inference.factors import MARGINAL, MAXIMISED, Solution
+from suffice.inference.factors import Solution
+from suffice.inference.query import MARGINAL, MAXIMISED, Draws, Evidence, Targets
 from suffice.inference.sampling import draw_exact, is_unconditional
-from suffice.inference.solver import Evidence, Mixtures, Targets
+from suffice.inference.solver import Mixtures
 from suffice.models.networks.answers import Distribution, JointMixture, Marginals, Mixture
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.queries.conflicts import impossible
@@ -101,8 +101,8 @@ def most_probable(
     for variable in variables:
         if not variable.states:
             raise DataError(f"{variable.name!r} is continuous and has no states. Query its mean.")
-    targets = Targets(model.solver.roles(MAXIMISED, [variable.number for variable in variables]))
-    codes = _solved(model, evidence, targets, BEST)[0].states[0, :, 0].tolist()
+    roles = model.solver.roles(MAXIMISED, [variable.number for variable in variables])
+    codes = _solved(model, evidence, Targets(roles, draws=BEST))[0].states[0, :, 0].tolist()
     return {variable.name: variable.states[codes[variable.number]] for variable in variables}
 
 
@@ -132,9 +132,9 @@ def samples(model: Compiled, count: int, evidence: Evidence, seed: Seed) -> Iter
 
 
 def _solved(
-    model: Compiled, evidence: Evidence, targets: Targets, draws: Draws | None = None
+    model: Compiled, evidence: Evidence, targets: Targets
 ) -> tuple[Solution, list[Mixtures]]:
-    solution, mixtures = model.solver.solve(evidence, targets, draws)
+    solution, mixtures = model.solver.solve(evidence, targets)
     if solution.log_totals[0] == -np.inf:
         raise impossible(model, evidence)
     return solution, mixtures

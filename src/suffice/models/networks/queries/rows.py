@@ -17,8 +17,7 @@ from suffice.data.columns import as_series
 from suffice.data.levels import BLANK
 from suffice.errors import DataError, unknown
 from suffice.fitting.map_merge import map_batches
-from suffice.inference.factors import MAXIMISED
-from suffice.inference.solver import Evidence, Targets
+from suffice.inference.query import MAXIMISED, Evidence, Targets
 from suffice.models.networks.answers import mixture_quantile, mixture_sd
 from suffice.models.networks.encoding import as_source, columns_of, encoded, read_for
 from suffice.models.networks.queries.compiled import Compiled
@@ -116,8 +115,8 @@ class Rows:
         import polars as pl
 
         model, table = self.model, self.batch.table
-        targets = Targets(model.solver.roles(MAXIMISED, range(len(model.discrete))))
-        codes = self._solved(targets, lambda solution, _: solution.states[..., 0], best=True)
+        targets = Targets(model.solver.roles(MAXIMISED, range(len(model.discrete))), draws=BEST)
+        codes = self._solved(targets, lambda solution, _: solution.states[..., 0])
         numbers = self._means()
 
         def filled(variable: Variable) -> pl.Series:
@@ -145,17 +144,13 @@ class Rows:
         return numbers
 
     def _solved(
-        self,
-        targets: Targets,
-        read: Callable[[Any, Any], Any],
-        nothing: float = np.nan,
-        best: bool = False,
+        self, targets: Targets, read: Callable[[Any, Any], Any], nothing: float = np.nan
     ) -> Floats:
         """(rows, ...): what `read` takes from each part's solution and mixtures."""
         solver, evidence = self.model.solver, self.evidence
 
         def solve(rows: Integers) -> tuple[Integers, Any, Floats]:
-            solution, mixtures = solver.solve(evidence.rows(rows), targets, BEST if best else None)
+            solution, mixtures = solver.solve(evidence.rows(rows), targets)
             return rows, read(solution, mixtures), solution.log_totals
 
         parts = solver.parts(evidence, targets, max(16, _CELLS_A_TASK // len(self.model.variables)))
