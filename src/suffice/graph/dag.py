@@ -1,16 +1,35 @@
-"""The directed acyclic graph."""
+"""The directed acyclic graph, and what it implies."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import Any
 
 from suffice.display import html_picture, html_table, shown
 from suffice.errors import DataError, listed, shortened, unknown
-from suffice.graph.equivalence import Edge, EquivalenceClass, equivalence_class
 
 OneOrMany = str | Iterable[str]
+Edge = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class EquivalenceClass:
+    """A graph's edges in two groups. Equivalent graphs have equal classes."""
+
+    directed: tuple[Edge, ...]
+    undirected: tuple[Edge, ...]
+    """Edges that point the other way in some equivalent graph."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, EquivalenceClass) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[frozenset[Edge], frozenset[frozenset[str]]]:
+        return frozenset(self.directed), frozenset(map(frozenset, self.undirected))
 
 
 class Dag:
@@ -138,7 +157,7 @@ class Dag:
 
     def equivalence_class(self, known: Iterable[Edge] = ()) -> EquivalenceClass:
         """The CPDAG: the arrows shared by all Markov equivalent graphs with the `known` edges."""
-        return equivalence_class(self._edges, self._parents, map(_edge, known))
+        return _cpdag(self._edges, self._parents, map(_edge, known))
 
     def with_undirected(self, known: Iterable[Edge] = ()) -> "Dag":
         """This graph, with the edges marked that neither observation nor `known` can direct."""
@@ -214,3 +233,44 @@ def _edge(pair: Any) -> Edge:
     if len(ends) != 2:
         raise DataError(f"An edge is a pair (parent, child), not {pair!r}.")
     return ends[0], ends[1]
+
+
+def _cpdag(
+    edges: Sequence[Edge], parents: Mapping[str, Sequence[str]], known: Iterable[Edge]
+) -> EquivalenceClass:
+    """Direct the colliders and `known` edges, then all that follows by Meek's four rules (1995)."""
+    near = {node: set(group) for node, group in parents.items()}
+    for parent, child in edges:
+        near[parent].add(child)
+    into: dict[str, set[str]] = {node: set() for node in parents}
+    colliders = (
+        (parent, child)
+        for child, group in parents.items()
+        for a, b in combinations(group, 2)
+        if b not in near[a]
+        for parent in (a, b)
+    )
+    for parent, child in (*colliders, *set(known).intersection(edges)):
+        into[child].add(parent)
+
+    waiting = dict.fromkeys(edges)
+    while waiting:
+        (parent, child), _ = waiting.popitem()
+        if parent not in into[child] and _must_point(parent, child, near, into):
+            into[child].add(parent)
+            nearby = (child, *near[child])
+            waiting |= {(other, node): None for node in nearby for other in parents[node]}
+    return EquivalenceClass(
+        tuple((a, b) for a, b in edges if a in into[b]),
+        tuple((a, b) for a, b in edges if a not in into[b]),
+    )
+
+
+def _must_point(a: str, b: str, near: dict[str, set[str]], into: dict[str, set[str]]) -> bool:
+    """Whether b -> a would make a new collider or a cycle, given the arrows `into` each node."""
+    if into[a] - near[b] or any(a in into[c] for c in into[b]):
+        return True
+    beside = (into[b] & near[a]) - into[a]
+    return any(d not in near[c] for c, d in combinations(beside, 2)) or any(
+        (into[c] & near[a]) - near[b] for c in beside
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.arrays import Floats, Integers
 from suffice.errors import TooLarge
-from suffice.structure.counting import Cells, settings_of
+from suffice.structure.counting import Cells
 from suffice.structure.observations import Observations
 from suffice.structure.scatter import PRIOR_SCATTER, cell_moments
 from suffice.structure.scores import Set, members
@@ -92,7 +92,7 @@ class Filling:
 
     def _cells(self, variables: list[int]) -> Cells:
         """Numbered without gaps."""
-        cells = settings_of(self._data.codes, self._data.sizes, variables)
+        cells = self._data.cells(variables)
         places = (np.bincount(cells.of_row) > 0).cumsum() - 1
         return Cells(places[cells.of_row], int(places[-1]) + 1)
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from suffice.arrays import Booleans
 from suffice.errors import DataError
-from suffice.graph.dag import Dag
-from suffice.graph.equivalence import Edge
+from suffice.graph.dag import Dag, Edge
 from suffice.models.networks.nodes import continuous_parent
 from suffice.structure.observations import Observations
 from suffice.structure.scores import Set, set_of

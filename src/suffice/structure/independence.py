@@ -9,7 +9,6 @@ from suffice.arrays import Floats, Integers
 from suffice.data.names import find_names
 from suffice.errors import DataError, TooLarge, note
 from suffice.graph.dag import OneOrMany, as_names
-from suffice.structure.counting import settings_of
 from suffice.structure.observations import Observations, variable_types, whole_table
 
 _MOST_STATES = 200
@@ -48,7 +47,7 @@ def independence_test(data: Any, a: str, b: str, given: OneOrMany = ()) -> Indep
         raise DataError("Every row has a blank in one of these columns.")
     first, second, *others = map(rows.names.index, names)
     discrete, continuous = rows.split(others)
-    cells = settings_of(rows.codes, rows.sizes, discrete).of_row
+    cells = rows.cells(discrete).of_row
     design = np.column_stack([np.ones(rows.rows), rows.numbers[continuous].T])
     order = cells.argsort(kind="stable")
     statistic, dof = 0.0, 0

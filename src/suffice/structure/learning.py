@@ -4,24 +4,31 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from suffice.arrays import Seed
 from suffice.data.names import find_names
-from suffice.errors import DataError, note
-from suffice.graph.dag import Dag
-from suffice.graph.equivalence import Edge
+from suffice.data.table import Names
+from suffice.errors import DataError, TooLarge, note, unknown
+from suffice.graph.dag import Dag, Edge, as_names
+from suffice.structure.blanks import Filling
 from suffice.structure.constraints import Constraints
 from suffice.structure.observations import Observations, variable_types, whole_table
-from suffice.structure.problem import Method, SearchProblem
-from suffice.structure.progress import Progress, progress_bar
-from suffice.structure.scores import Score, ScoreName, Scorer
+from suffice.structure.orders import Progress, search_orders
+from suffice.structure.scores import Score, ScoreName, Scorer, Set, members, set_of
+from suffice.structure.trees import best_tree
 
 if TYPE_CHECKING:
     import polars as pl
+
+Method = Literal["orders", "chow-liu", "tan"]
+
+MOST_VARIABLES = 2000
+_FILLINGS = 8
+_DRAWS_A_FILLING = 4
 
 
 def learn_structure(
@@ -47,11 +54,9 @@ def learn_structure(
 
     The result's `undirected` lists the edges that the data cannot direct.
     """
-    with progress_bar("Learning the structure", "steps", progress) as bar:
+    with _progress_bar("Learning the structure", "steps", progress) as bar:
         clock = Progress(time_budget, bar)
-        problem = SearchProblem.of(
-            data, required, forbidden, max_parents, score, method, target, columns
-        )
+        problem = _problem(data, required, forbidden, max_parents, score, method, target, columns)
         parents = problem.solve(clock).parents
     if clock.ran_out:
         note(f"The search used its {time_budget:g} s. This is the best graph that it had found.")
@@ -103,13 +108,11 @@ def edge_confidence(
 
     if resamples < 1:
         raise DataError(f"resamples must be 1 or more, not {resamples!r}.")
-    problem = SearchProblem.of(
-        data, required, forbidden, max_parents, score, method, target, columns
-    )
+    problem = _problem(data, required, forbidden, max_parents, score, method, target, columns)
     chance, rows = np.random.default_rng(random_state), problem.data.rows
     arrows: Counter[Edge] = Counter()
     lines: Counter[Edge] = Counter()
-    with progress_bar("Resampling", "graphs", progress, resamples) as bar:
+    with _progress_bar("Resampling", "graphs", progress, resamples) as bar:
         for _ in range(resamples):
             drawn = problem.data.take(np.sort(chance.integers(rows, size=rows)))
             dag = problem.dag(replace(problem, data=drawn).solve(Progress()).parents)
@@ -124,3 +127,128 @@ def edge_confidence(
     shares = dict.fromkeys(["confidence", "forward", "backward", "undirected"], float)
     table = pl.DataFrame(found, {"parent": str, "child": str} | shares, orient="row")
     return table.sort(-pl.col("confidence"), "parent", "child")
+
+
+def _progress_bar(title: str, unit: str, shown: bool | None, total: int | None = None) -> Any:
+    """On standard error. By default it appears only on a terminal, after half a second."""
+    from tqdm import tqdm
+
+    hidden, delay = (None, 0.5) if shown is None else (not shown, 0)
+    return tqdm(desc=title, unit=f" {unit}", total=total, disable=hidden, delay=delay, leave=False)
+
+
+class SearchResult(NamedTuple):
+    parents: list[Set]
+    filled: Observations
+    """The rows that gave this graph, with a draw in each blank."""
+
+
+@dataclass(frozen=True, eq=False)
+class SearchProblem:
+    """One request to learn a graph: the rows, what is known of the edges, and how to search."""
+
+    data: Observations
+    nodes: Names
+    """In the order of the table's columns."""
+    constraints: Constraints
+    known: list[Edge]
+    """The edges whose direction does not rest on the data."""
+    score: Score
+    method: Method = "orders"
+    target: int | None = None
+
+    def solve(self, progress: Progress) -> SearchResult:
+        """With blanks, take turns to search and to draw the blanks from the graph found."""
+        if not self.data.blank.any():
+            parents, _ = self._search(self.data, self.constraints.order, progress)
+            return SearchResult(parents, self.data)
+        filling, order = Filling(self.data), self.constraints.order
+        best: SearchResult | None = None
+        for turn in range(_FILLINGS):
+            rows = filling.rows()
+            parents, order = self._search(rows, order, progress)
+            if best and progress.ran_out:
+                break
+            if self.method == "orders":
+                parents = [self._supported(rows, *family) for family in enumerate(parents)]
+            best = SearchResult(parents, rows)
+            for _ in range(_DRAWS_A_FILLING):
+                if turn + 1 < _FILLINGS and progress.proceed():
+                    filling.redraw(parents)
+        assert best
+        return best
+
+    def dag(self, parents: list[Set]) -> Dag:
+        names = self.data.names
+        edges = ((names[p], names[c]) for c, group in enumerate(parents) for p in members(group))
+        return Dag(sorted(edges), self.nodes).with_undirected(self.known)
+
+    def _search(
+        self, rows: Observations, start: list[int], progress: Progress
+    ) -> tuple[list[Set], list[int]]:
+        if self.method != "orders":
+            return best_tree(rows, self.constraints, self.target), start
+        found = search_orders(Scorer(rows, self.score), self.constraints, start, progress)
+        return [family.parents for family in found.chosen], found.order
+
+    def _supported(self, rows: Observations, child: int, parents: Set) -> Set:
+        """Draws echo the graph that made them, so an edge must hold where both ends are known."""
+        for parent in members(parents & ~self.constraints.required[child]):
+            family = members(parents | 1 << child)
+            known = np.flatnonzero(~(self.data.blank[child] | self.data.blank[parent]))
+            scorer, at = Scorer(rows.select(family).take(known), self.score), family.index(child)
+            everyone = set_of(range(len(family))) ^ 1 << at
+            without = everyone ^ 1 << family.index(parent)
+            if not len(known) or scorer.family(at, everyone) <= scorer.family(at, without):
+                parents ^= 1 << parent
+        return parents
+
+
+def _problem(
+    data: Any,
+    required: Iterable[Edge],
+    forbidden: Iterable[Edge],
+    max_parents: int | None,
+    score: ScoreName,
+    method: Method,
+    target: str | None,
+    columns: Mapping[str, str] | None,
+) -> SearchProblem:
+    if method not in get_args(Method):
+        raise unknown("method", method, get_args(Method))
+    if (method == "tan") != (target is not None):
+        raise DataError("method='tan' and target, the class column, go together.")
+    scoring, table = Score.named(score), whole_table(data)
+    required, forbidden = (_edges(edges, table.names) for edges in (required, forbidden))
+    targets = [] if target is None else find_names([target], table.names)
+    types, notes = variable_types(table, {*Dag(required).nodes, *targets}, columns)
+    for remark in notes:
+        note(remark)
+    if not types:
+        raise DataError(" ".join(["No column can be a variable.", *notes]))
+    if len(types) > MOST_VARIABLES:
+        raise TooLarge(
+            f"The data has {len(types):,} columns, past the limit of "
+            f"{MOST_VARIABLES:,} for learning a structure. Leave some out."
+        )
+    for name in targets:
+        if types[name] != "discrete":
+            raise DataError(f"The target {name!r} is continuous, but a class must be discrete.")
+        required += [(name, other) for other in types if other != name]
+    rows = Observations.of(table, types)
+    constraints = Constraints.of(rows, Dag(required), forbidden, max_parents)
+    known = [*required, *(edge[::-1] for edge in forbidden)]
+    scoring = scoring.among(len(rows.names))
+    position = rows.names.index(targets[0]) if targets else None
+    return SearchProblem(rows, tuple(types), constraints, known, scoring, method, position)
+
+
+def _edges(edges: Iterable[Edge], columns: Names) -> list[Edge]:
+    """The edges, spelled as the table spells its columns."""
+    found = []
+    for edge in edges.edges if isinstance(edges, Dag) else edges:
+        if len(ends := as_names(edge)) != 2:
+            raise DataError(f"Give a list of pairs (parent, child), not one that holds {edge!r}.")
+        parent, child = (find_names([str(end)], columns)[0] for end in ends)
+        found.append((parent, child))
+    return found

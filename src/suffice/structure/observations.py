@@ -20,6 +20,7 @@ from suffice.data.profiles import Profile
 from suffice.data.source import Source
 from suffice.data.table import ColumnTable, Names, Table
 from suffice.errors import DataError
+from suffice.structure.counting import Cells, settings_of
 
 _CONTINUOUS = ("gaussian", "number", "numbering")
 
@@ -88,6 +89,9 @@ class Observations:
         first = self.discrete
         return [v for v in variables if v < first], [v - first for v in variables if v >= first]
 
+    def cells(self, discrete: list[int]) -> Cells:
+        return settings_of(self.codes, self.sizes, discrete)
+
     def _row_order(self) -> Integers:
         """The rows sorted by each column in turn. A row's key has a digit for each column."""
         keys: Array = np.zeros(self.rows, np.int64)
@@ -115,9 +119,8 @@ def whole_table(data: Any) -> Table:
         table = as_table(data)
     if not len(table):
         raise DataError("The data has no rows.")
-    return ColumnTable(
-        {name: table.column(name) for name in table.names}, table.named, table.origin
-    )
+    columns = {name: table.column(name) for name in table.names}
+    return ColumnTable(columns, table.named, table.origin)
 
 
 def variable_types(
@@ -127,11 +130,8 @@ def variable_types(
     declared = roles.declared_kinds(roles.checked_kinds(kinds, roles.GRAPH_KINDS), table.names)
     held = dict(zip(table.names, table.types(), strict=True))
     # Strings are coded here, on all cores, and the table keeps the codes.
-    list(
-        thread_map(
-            partial(table.categories, textual=True), (n for n in held if held[n] == "category")
-        )
-    )
+    texts = (name for name in held if held[name] == "category")
+    list(thread_map(partial(table.categories, textual=True), texts))
     profile = Profile.of(Batch(table), held.keys() - declared)
     found = {name: roles.role_of(profile, name, held[name]) for name in profile.columns}
     left_out = {n: role for n, role in found.items() if roles.is_left_out(role) and n not in wanted}

@@ -4,19 +4,42 @@ Each variable takes its parents from those before it, and a move takes one varia
 place. At a local optimum the search reverses a few edges, climbs again, and keeps what is no worse.
 """
 
+import math
+import time
 from copy import copy
 from itertools import count
 from random import Random
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from suffice.errors import DataError
 from suffice.structure.constraints import Constraints
-from suffice.structure.progress import Progress
 from suffice.structure.scores import TIE, Scorer, Set, members, set_of
 
 _MOST_REVERSALS = 6
 _LEAST_TRIALS = 40
+
+
+class Progress:
+    """The clock starts at the first step, so reading and compiling do not use up the time."""
+
+    def __init__(self, seconds: float | None = None, bar: Any = None) -> None:
+        if seconds is not None and not seconds > 0:
+            raise DataError(f"time_budget must be a positive number of seconds, not {seconds!r}.")
+        self._seconds = math.inf if seconds is None else seconds
+        self._deadline: float | None = None
+        self._bar = bar
+        self.ran_out = False
+
+    def proceed(self) -> bool:
+        """Count a step. False once the time is up."""
+        now = time.monotonic()
+        self._deadline = self._deadline or now + self._seconds
+        self.ran_out = now > self._deadline
+        if self._bar is not None:
+            self._bar.update()
+        return not self.ran_out
 
 
 def search_orders(

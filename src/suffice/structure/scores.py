@@ -13,13 +13,7 @@ import numpy as np
 
 from suffice.arrays import Floats
 from suffice.errors import unknown
-from suffice.structure.counting import (
-    MOST_PACKED_STATES,
-    Cells,
-    Indicators,
-    cell_score,
-    settings_of,
-)
+from suffice.structure.counting import MOST_PACKED_STATES, Indicators, cell_score
 from suffice.structure.observations import Observations
 from suffice.structure.scatter import cell_moments, gaussian_scores
 
@@ -120,7 +114,7 @@ class Scorer:
             part = variables & self._all_discrete
             fit = self._gaussian(part, continuous) - self._cost(states, len(continuous))
             return self._single(part) + fit
-        fit = cell_score(self._cells(discrete), states, self._prior(states))
+        fit = cell_score(self.data.cells(discrete), states, self._prior(states))
         return fit - self._cost(states - 1)
 
     def _extended(self, variables: Set) -> Floats:
@@ -148,14 +142,14 @@ class Scorer:
             return []
         states = self._states(discrete)
         priors = self._prior(states) * self._growths
-        scores[:] = self._indicators.scores(self._cells(discrete), states, priors)
+        scores[:] = self._indicators.scores(self.data.cells(discrete), states, priors)
         if self.score.charges_parameters:
             scores -= self._cost(1) * (states * self.data.sizes - 1)
         return self._unpacked
 
     def _gaussian(self, discrete: Set, columns: list[int]) -> float:
         if (moments := self._shared_moments(discrete)) is None:
-            moments = cell_moments(self.data.numbers[columns].T, self._cells(members(discrete)))
+            moments = cell_moments(self.data.numbers[columns].T, self.data.cells(members(discrete)))
             columns = list(range(len(columns)))
         return gaussian_scores(moments, columns, self._bayesian)[0]
 
@@ -171,12 +165,9 @@ class Scorer:
             cells = min(self._states(members(discrete)), self.data.rows)
             if discrete and cells * (1 + len(self.data.numbers)) ** 2 > _CACHED_NUMBERS / 16:
                 return None
-            moments = cell_moments(self._numbers_by_row, self._cells(members(discrete)))
+            moments = cell_moments(self._numbers_by_row, self.data.cells(members(discrete)))
             self._moments.keep(discrete, moments)
         return moments
-
-    def _cells(self, discrete: list[int]) -> Cells:
-        return settings_of(self.data.codes, self.data.sizes, discrete)
 
     def _states(self, discrete: list[int]) -> float:
         return float(min(math.prod([self._sizes[v] for v in discrete]), _MOST_JOINT_STATES))

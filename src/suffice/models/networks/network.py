@@ -14,8 +14,7 @@ from suffice.data.roles import GRAPH_KINDS, checked_kinds
 from suffice.data.source import Source
 from suffice.display import Description
 from suffice.errors import DataError, unknown
-from suffice.graph.dag import Dag
-from suffice.graph.equivalence import Edge
+from suffice.graph.dag import Dag, Edge
 from suffice.models.mutable import Mutable
 from suffice.models.networks.description import describe_network, node_table
 from suffice.models.networks.encoding import as_source
