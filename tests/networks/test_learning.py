@@ -7,7 +7,7 @@ from networks.oracle import assert_same_numbers, blanked, enumerated, random_net
 
 import suffice
 from suffice import BayesianLinearRegression, BayesianNetwork, Dag, DataError, Gaussian, Note
-from suffice.models.networks.learning import e_step
+from suffice.models.networks.learning import em
 
 SMALL = {"A": ["x", "x", "x", "y"], "B": ["u", "u", "v", "v"]}
 
@@ -164,7 +164,7 @@ def test_em_undoes_blanks_that_depend_on_other_columns(monkeypatch, tmp_path):
 
     suffice.save(net, tmp_path / "net.suffice")
     assert_same_numbers(net, suffice.load(tmp_path / "net.suffice"))
-    monkeypatch.setattr(e_step, "_MOST_CELLS_HELD", 0)
+    monkeypatch.setattr(em, "_MOST_CELLS_HELD", 0)
     cases.write_parquet(tmp_path / "cases.parquet")
     assert_same_numbers(net, BayesianNetwork(truth.dag).fit(tmp_path / "cases.parquet"))
 

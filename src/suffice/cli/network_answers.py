@@ -63,12 +63,10 @@ class Asked:
     def credible(self) -> Printed:
         if not isinstance(self.model, BayesianNetwork):
             raise DataError("--credible needs a network that was fitted to rows.")
-        options: dict[str, Any] = {
-            "level": self.level,
-            "random_state": self.method["random_state"] or 0,
-        }
+        seed = self.method["random_state"] or 0
+        options: dict[str, Any] = self.given | {"level": self.level, "random_state": seed}
         content = {
-            name: self.model.credible_interval(name, **self.given, **options).to_dicts()
+            name: self.model.credible_interval(name, **options).to_dicts()
             for name in self._named("--credible")
         }
         tables = ([{"variable": name} | row for row in rows] for name, rows in content.items())

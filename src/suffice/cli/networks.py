@@ -10,7 +10,9 @@ from suffice.cli.output import json_option, refuse_to_replace, remark
 from suffice.errors import DataError
 
 _network_argument = click.argument("path", metavar="NETWORK")
-_seed_option = click.option("--seed", type=click.IntRange(min=0), help="Make the draws repeatable.")
+_WHOLE = click.IntRange(min=0)
+_METHODS = click.Choice(["exact", "weighting", "loopy"])
+_seed_option = click.option("--seed", type=_WHOLE, help="Make the draws repeatable.")
 
 
 def evidence_options(command: Any) -> Any:
@@ -33,45 +35,28 @@ def evidence_options(command: Any) -> Any:
 @click.option("--credible", is_flag=True, help="Give credible intervals, for a fitted network.")
 @costs_option
 @level_option
-@click.option(
-    "--method",
-    type=click.Choice(["exact", "weighting", "loopy"]),
-    default="exact",
-    help="By default, exact.",
-)
+@click.option("--method", type=_METHODS, default="exact", help="By default, exact.")
 @click.option("--samples", type=int, default=100_000, show_default=True, help="For weighting.")
 @_seed_option
 @json_option
 def query(
-    path: str,
-    variables: tuple[str, ...],
-    costs: str | None,
-    level: float,
-    method: str,
-    samples: int,
-    seed: int | None,
-    as_json: bool,
-    **options: Any,
+    path: str, variables: tuple[str, ...], costs: str | None, level: float, **options: Any
 ) -> None:
     """Give the distribution of each VARIABLE, or of all of them."""
     from suffice.cli.network_answers import Asked
     from suffice.cli.side_files import read_mapping
     from suffice.compute.kernel import interpreting
 
+    as_json, how = options.pop("as_json"), {"random_state": options.pop("seed")}
+    how |= {name: options.pop(name) for name in ("method", "samples")}
     flags = ("joint", "most_probable", "log_probability", "credible")
     modes = [mode for mode in flags if options.pop(mode)]
     modes += ["decision"] * bool(costs)
-    if len(modes) > 1 or (method != "exact" and modes not in ([], ["joint"])):
+    if len(modes) > 1 or (how["method"] != "exact" and modes not in ([], ["joint"])):
         raise click.UsageError("Choose one kind of answer. --method applies to distributions only.")
     model = _read(path)
-    asked = Asked(
-        model,
-        list(variables) or None,
-        evidence_from(model, **options),
-        level,
-        {"method": method, "samples": samples, "random_state": seed},
-        read_mapping(costs) if costs else {},
-    )
+    given, prices = evidence_from(model, **options), read_mapping(costs) if costs else {}
+    asked = Asked(model, list(variables) or None, given, level, how, prices)
     with interpreting():
         content, text = getattr(asked, modes[0] if modes else "marginals")()
     click.echo(json.dumps(content, indent=2, ensure_ascii=False) if as_json else text)
@@ -103,14 +88,7 @@ def independent(path: str, a: str, b: str, given: tuple[str, ...], as_json: bool
 
 @click.command()
 @_network_argument
-@click.option(
-    "-n",
-    "--rows",
-    type=click.IntRange(min=0),
-    required=True,
-    metavar="ROWS",
-    help="How many to draw.",
-)
+@click.option("-n", "--rows", type=_WHOLE, required=True, metavar="ROWS", help="How many to draw.")
 @click.option("-o", "--output", metavar="FILE", help="CSV, Parquet, ... By default, printed CSV.")
 @evidence_options
 @_seed_option

@@ -1,12 +1,10 @@
 """Answers to queries: tables for discrete variables, Gaussian mixtures for continuous ones."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -147,7 +145,7 @@ class Mixture(Shown):
     sds: Floats
 
     @classmethod
-    def of(cls, variable: str, weights: Floats, means: Floats, sds: Floats) -> Mixture:
+    def of(cls, variable: str, weights: Floats, means: Floats, sds: Floats) -> Self:
         """Without the components that have no weight, and with equal ones merged."""
         if len(weights) > 1:
             kept = weights > 0

@@ -1,7 +1,10 @@
-"""All that a network holds, as one immutable model."""
+"""All that a network holds, as one immutable model, and how it reads a table's columns.
 
-from __future__ import annotations
+Whole numbers are counted by state for as long as they might be discrete, since such counts turn
+into moments exactly, and moments never turn back.
+"""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,21 +15,23 @@ import numpy as np
 from suffice.conjugate.ridge import require_forgettable
 from suffice.data.batches import Batch
 from suffice.data.profiles import Profile
+from suffice.data.roles import MOST_CODES, are_codes, are_whole, declared_types
 from suffice.data.schema import Schema
 from suffice.data.source import Source
-from suffice.errors import DataError, counted, listed
+from suffice.errors import DataError, counted, listed, note
 from suffice.graph.dag import Dag
 from suffice.models.base import Model, Types
-from suffice.models.networks.encoding import read_for
-from suffice.models.networks.learning import columns
 from suffice.models.networks.learning.em import EMResult, run_em
 from suffice.models.networks.learning.posteriors import posteriors
 from suffice.models.networks.learning.settings import NetworkSettings
 from suffice.models.networks.learning.statistics import CONTINUOUS, NetworkStatistics, weight_of
 from suffice.models.networks.nodes import Node, continuous_parent
 from suffice.models.networks.queries.compiled import Compiled
-from suffice.models.networks.variables import States
+from suffice.models.networks.variables import States, match_columns, read_for
 from suffice.models.summary import Summary
+
+_MOST_FORCED_CODES = 100  # Whole numbers are states up to here, if they have a discrete child.
+_MOST_UNDECIDED_CELLS, _MOST_DOUBTFUL_CELLS = 1 << 16, 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +60,8 @@ class Network(Model[NetworkStatistics]):
         if self.stored is None and self.given_nodes:
             return {node.name: node for node in self.given_nodes}
         self._require_usable(self.dag.nodes)
-        found = posteriors(
-            self.summary.statistics, self.settings, self.em.expected if self.em else None
-        )
+        expected = self.em.expected if self.em else None
+        found = posteriors(self.summary.statistics, self.settings, expected)
         return {name: posterior.node() for name, posterior in found.items()}
 
     @cached_property
@@ -106,10 +110,8 @@ class Network(Model[NetworkStatistics]):
     def absorbed(self, new: Summary[NetworkStatistics]) -> Self:
         model = super().absorbed(new if self.stored is None else _without_gaps(new, "added"))
         # Whole numbers and blanks may yet turn out otherwise, so those wait for a question.
-        schema = model.summary.schema
-        model._require_usable(
-            set(schema.columns("category", "boolean")) | set(self.settings.states)
-        )
+        discrete = model.summary.schema.columns("category", "boolean")
+        model._require_usable({*discrete, *self.settings.states})
         return model
 
     def without(self, gone: Summary[NetworkStatistics]) -> Self:
@@ -146,18 +148,49 @@ class Network(Model[NetworkStatistics]):
         return super().planned(read_for(source, self.states))
 
     def first_schema(self, source: Source) -> Schema:
-        schema = columns.schema_of(source.head().table, self.dag, self.settings)
-        return replace(schema, blanks=tuple(source.reading.blank))
+        table = source.head().table
+        visible = [name for name in self.dag.nodes if name not in self.settings.hidden]
+        found = match_columns(visible, table)
+        missing = [name for name in visible if name not in found]
+        if lacking := [name for name in missing if name not in self.settings.states or not found]:
+            raise DataError(
+                f"The data has no column {listed(lacking)}; it has {listed(table.names, 20)}. A "
+                "variable that is never observed needs its number of states: hidden={name: 2}."
+            )
+        if missing:
+            names = listed(missing)
+            note(f"The data has no column {names}, so it is learned as a hidden variable.")
+        # In the table's order; an array keeps its other columns, since it is read by position.
+        variables = {column: name for name, column in found.items()}
+        kept = [column for column in table.names if column in variables or not table.named]
+        schema = Schema.of(table.select({variables.get(one, one): one for one in kept}))
+        schema = schema.retyped({name: "ignored" for name in schema.names if name not in found})
+        schema = self._as_declared(schema, schema.used)
+        return replace(schema, named=True, blanks=tuple(source.reading.blank))
 
     def open_columns(self, schema: Schema) -> Collection[str]:
         declared = {*self.settings.states, *self.settings.columns}
         return set(schema.columns("code", "boolean", "blank")) - declared
 
     def stored_types(self, schema: Schema, profile: Profile) -> Types:
-        return columns.continuous_for_good(self.dag, schema, profile)
+        """Columns that no further rows can make discrete, or too costly to leave undecided."""
+        found, now = self._continuous(schema, profile, True), self.used_types(schema, profile)
+        known = profile.columns
+        sizes = {name: known[name].distinct for name in schema.columns("code") if name in known}
+        for name in self.dag.nodes if sizes else ():
+            family = [one for one in (*self.dag.parents(name), name) if one in sizes]
+            for one in sorted(family, key=lambda n: (n not in now, -sizes[n])):
+                cells = math.prod(sizes[n] for n in family if n not in found)
+                # A parent may be discrete only because its child looks so for now.
+                doubtful = name in sizes and sizes[one] > MOST_CODES
+                doubtful = doubtful and cells > _MOST_DOUBTFUL_CELLS
+                if doubtful or (one in now and cells > _MOST_UNDECIDED_CELLS):
+                    found[one] = "number"
+        return found
 
     def used_types(self, schema: Schema, profile: Profile) -> Types:
-        return columns.continuous_now(self.dag, schema, profile)
+        """The columns that are kept as codes, but that the rows so far make continuous."""
+        return self._continuous(schema, profile, for_good=False)
 
     def statistics_of(self, batch: Batch, schema: Schema) -> NetworkStatistics:
         return NetworkStatistics.of(self.dag, self.settings.states, batch, schema)
@@ -166,16 +199,33 @@ class Network(Model[NetworkStatistics]):
         return dict(self.states)
 
     def _as_declared(self, schema: Schema, names: tuple[str, ...]) -> Schema:
-        return columns.as_declared(schema, names, self.settings)
+        """For columns whose type is new. Numbers of no stated kind start as codes."""
+        states, columns = self.settings.states, self.settings.columns
+        kinds = {n: "categorical" for n in names if n in states or schema.type_of[n] == "number"}
+        types = declared_types(kinds | {n: k for n, k in columns.items() if n in names}, schema)
+        textual = (name for name in names if isinstance(states.get(name, [0])[0], str))
+        return schema.retyped(types | dict.fromkeys(textual, "category"))
+
+    def _continuous(self, schema: Schema, profile: Profile, for_good: bool) -> Types:
+        found: Types = {}
+        for name in reversed(self.dag.order):
+            if schema.type_of.get(name) == "code" and (column := profile.columns.get(name)):
+                others = CONTINUOUS if for_good else (*CONTINUOUS, "blank")
+                forced = any(
+                    child not in found and schema.type_of.get(child) not in others
+                    for child in self.dag.children(name)
+                )
+                possible = are_whole(column, _MOST_FORCED_CODES if forced else MOST_CODES)
+                if not (possible and (forced or for_good or are_codes(column))):
+                    found[name] = "number"
+        return found
 
     def _hidden_codes(self) -> set[str]:
         """The columns that are kept as numbers, though the rule would make them discrete."""
         schema, profile = self.require_rows().schema, self.require_rows().profile
         numbers = profile.columns.keys() & schema.columns("number")
-        return (
-            numbers
-            - self.used_types(schema.retyped(dict.fromkeys(numbers, "code")), profile).keys()
-        )
+        as_codes = schema.retyped(dict.fromkeys(numbers, "code"))
+        return numbers - self.used_types(as_codes, profile).keys()
 
     def _require_usable(self, names: Collection[str]) -> None:
         type_of = self.summary.schema.type_of
@@ -219,6 +269,5 @@ def _without_gaps(rows: Summary[NetworkStatistics], done: str) -> Summary[Networ
 
 
 def _gaps(statistics: NetworkStatistics) -> str:
-    return (
-        f"the blanks of {listed(statistics.em_variables)} in {counted(statistics.em_rows, 'row')}"
-    )
+    rows = counted(statistics.em_rows, "row")
+    return f"the blanks of {listed(statistics.em_variables)} in {rows}"

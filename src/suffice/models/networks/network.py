@@ -1,9 +1,11 @@
-"""The Bayesian network."""
+"""The two graphical models that users hold: the Bayesian network and the factor graph."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,21 +14,18 @@ from suffice.arrays import Seed
 from suffice.conjugate.student import checked_level
 from suffice.data.roles import GRAPH_KINDS, checked_kinds
 from suffice.data.source import Source
-from suffice.display import Description
-from suffice.errors import DataError, unknown
+from suffice.display import Description, row_count
+from suffice.errors import DataError, listed, shortened, unknown
 from suffice.graph.dag import Dag, Edge
 from suffice.models.mutable import Mutable
-from suffice.models.networks.description import describe_network, node_table
-from suffice.models.networks.encoding import as_source
-from suffice.models.networks.factor_graph import FactorGraph
 from suffice.models.networks.learning.settings import NetworkSettings
 from suffice.models.networks.model import Network
-from suffice.models.networks.nodes import Node, checked_node, states_of
+from suffice.models.networks.nodes import DiscreteNode, Factor, Node, checked_node, states_of
 from suffice.models.networks.queries import exact
 from suffice.models.networks.queries.compiled import Compiled, Values
 from suffice.models.networks.queries.model import GraphicalModel
-from suffice.models.networks.tables import typed_nodes
-from suffice.models.networks.variables import checked_states
+from suffice.models.networks.tables import typed_factors, typed_nodes
+from suffice.models.networks.variables import as_source, checked_states
 
 if TYPE_CHECKING:
     import polars as pl
@@ -82,9 +81,8 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
             _python(tolerance),
             _python(random_state),
         )
-        self._model = _network(
-            graph, settings, typed_nodes(graph, tables, declared) if tables else []
-        )
+        nodes = typed_nodes(graph, tables, declared) if tables else []
+        self._model = _network(graph, settings, nodes)
 
     @classmethod
     def from_nodes(cls, nodes: Sequence[Node]) -> Self:
@@ -127,8 +125,24 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
 
     def table(self, variable: str) -> pl.DataFrame:
         """A variable's distribution, with one row for each setting of its discrete parents."""
+        import polars as pl
+
         model = self._model
-        return node_table(model.nodes[model.compiled.variable(variable).name], model.states)
+        node, states = model.nodes[model.compiled.variable(variable).name], model.states
+        if isinstance(node, DiscreteNode):
+            parents, headings = node.parents, [f"p_{state}" for state in node.states]
+            numbers = list(node.table.reshape(-1, len(node.states)).T)
+        else:
+            parents, slopes = node.discrete_parents, np.moveaxis(node.slopes, -1, 0)
+            headings = ["intercept", *(f"slope_{name}" for name in node.continuous_parents), "sd"]
+            numbers = [part.ravel() for part in (node.intercepts, *slopes, node.sds)]
+        settings = zip(*product(*(states[parent] for parent in parents)), strict=True)
+        columns: dict[str, Any] = dict(zip(parents, settings, strict=True))
+        for heading, column in zip(headings, numbers, strict=True):
+            while heading in columns:
+                heading += "_"
+            columns[heading] = column
+        return pl.DataFrame(columns, strict=False)
 
     def fit(self, data: Any, sample_weight: Any = None) -> Self:
         """Learn every table afresh; by EM, if there are hidden variables or blanks that need it."""
@@ -176,11 +190,86 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
 
     def to_factor_graph(self) -> FactorGraph:
         """The same distribution, with one factor for each variable."""
-        nodes = tuple(self._model.nodes.values())
-        return FactorGraph.from_nodes(nodes)
+        return FactorGraph.from_nodes(tuple(self._model.nodes.values()))
 
     def describe(self) -> Description:
-        return describe_network(self._model)
+        model, dag, states = self._model, self._model.dag, self._model.states
+        facts: dict[str, Any] = {"edges": len(dag.edges)}
+        notes = [] if model.has_tables else ["It has no tables yet."]
+        if model.stored:
+            rows = row_count(model.stored.statistics.weight)
+            facts |= {"rows": rows, "prior": model.settings.prior or "none"}
+        if model.em:
+            facts["EM iterations"] = len(model.em.objective)
+        if dag.undirected:
+            notes.append(
+                f"The data cannot direct {listed(f'{a} -> {b}' for a, b in dag.undirected)}."
+            )
+        other = "continuous" if model.has_tables else None
+        table: dict[str, list[Any]] = {
+            "variable": list(dag.nodes),
+            "states": [_Names(states[name]) if name in states else other for name in dag.nodes],
+            "parents": [_Names(dag.parents(name)) for name in dag.nodes],
+        }
+        return Description("Bayesian network", facts, {"variables": table}, notes)
+
+
+class FactorGraph(GraphicalModel):
+    """A distribution in proportion to a product of factors.
+
+    Each factor is a pair `(variables, table)`. A table is an array with one axis for each variable,
+    or is keyed by states: `{("on", "on"): 3, ...}`. `states` names the states along the arrays'
+    axes, which are otherwise 0, 1, 2 and so on.
+    """
+
+    def __init__(
+        self,
+        factors: Iterable[Any] | Mapping[Any, Any],
+        states: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
+        self._states, self._factors = typed_factors(factors, states or {})
+        self._nodes: tuple[Node, ...] = ()
+
+    @classmethod
+    def from_nodes(cls, nodes: Sequence[Node]) -> FactorGraph:
+        """With a factor for each node of a network."""
+        graph = cls((), states := states_of(nodes))
+        graph._nodes = tuple(checked_node(node, states) for node in nodes)
+        return graph
+
+    @property
+    def factors(self) -> tuple[Factor | Node, ...]:
+        """Each has `variables`; all but a network's Gaussian nodes have a `table`."""
+        return self._factors or self._nodes
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        if not self._nodes:
+            return Compiled.of_factors(self._states, self._factors)
+        nodes = {node.name: node for node in self._nodes}
+        edges = [(parent, node.name) for node in nodes.values() for parent in node.parents]
+        return replace(Compiled.of_nodes(nodes, Dag(edges, nodes)), dag=None)
+
+    def log_partition(self, evidence: Values = None, likelihood: Values = None) -> float:
+        """The natural log of the product, summed over all assignments that fit the evidence."""
+        return exact.log_total(self.compiled, self.compiled.evidence(evidence, None, likelihood))
+
+    def describe(self) -> Description:
+        scopes = [_Names(factor.variables) for factor in self.factors]
+        facts = {"variables": len(set(self._states).union(*scopes))}
+        table: dict[str, list[Any]] = {"factor": list(range(len(scopes))), "variables": scopes}
+        return Description("Factor graph", facts, {"factors": table}, [])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
+
+
+class _Names(list[Any]):
+    """A whole list for a program, which a person sees cut short."""
+
+    def __str__(self) -> str:
+        first, more = shortened(self, 6, slack=2)
+        return ", ".join(map(str, first + more))
 
 
 def _python(setting: Any) -> Any:
@@ -209,10 +298,8 @@ def _network(dag: Dag, settings: NetworkSettings, nodes: Sequence[Node]) -> Netw
     states = states_of(nodes)
     nodes = tuple(checked_node(node, states) for node in nodes)
     gaussian = {node.name: "gaussian" for node in nodes if node.name not in states}
-    settings = replace(
-        settings, states=settings.states | states_of(nodes), columns=settings.columns | gaussian
-    )
-    return Network(settings, None, dag, nodes)
+    states, columns = settings.states | states_of(nodes), settings.columns | gaussian
+    return Network(replace(settings, states=states, columns=columns), None, dag, nodes)
 
 
 def _source(data: Any, weights: Any) -> Source:

@@ -1,6 +1,6 @@
 """Tables as people type them, keyed by the names of states."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -9,9 +9,10 @@ import numpy as np
 
 from suffice.arrays import Floats
 from suffice.errors import DataError, listed, unknown
-from suffice.graph.dag import Dag
+from suffice.graph.dag import Dag, as_names
 from suffice.models.networks.nodes import (
     DiscreteNode,
+    Factor,
     GaussianNode,
     Node,
     checked_numbers,
@@ -61,7 +62,20 @@ def typed_nodes(dag: Dag, tables: Mapping[str, Any], declared: Mapping[str, Stat
     return [nodes[name] for name in dag.nodes]
 
 
-def keyed_entries(what: str, table: Any, depth: int) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def typed_factors(
+    factors: Iterable[Any], states: Mapping[str, Sequence[Any]]
+) -> tuple[dict[str, States], tuple[Factor, ...]]:
+    """The states of every variable, and the factors, all checked."""
+    pairs = list(map(_pair, factors.items() if isinstance(factors, Mapping) else factors))
+    known = {str(name): checked_states(name, own) for name, own in states.items()}
+    for names, table in sorted(pairs, key=lambda pair: not isinstance(pair[1], Mapping)):
+        if not all(name in known for name in names):
+            for name, own in zip(names, _states_in(names, table), strict=True):
+                known.setdefault(name, checked_states(name, own))
+    return known, tuple(_factor(*pair, known) for pair in pairs)
+
+
+def _keyed_entries(what: str, table: Any, depth: int) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """The entries under `depth` states, which may be nested keys, tuples, or both."""
     if depth == 0:
         yield (), table
@@ -72,14 +86,14 @@ def keyed_entries(what: str, table: Any, depth: int) -> Iterator[tuple[tuple[Any
         states = key if isinstance(key, tuple) else (key,)
         if not 0 < len(states) <= depth:
             raise DataError(f"{what} has the key {key!r}, but takes {depth} state(s) there.")
-        for rest, entry in keyed_entries(what, inner, depth - len(states)):
+        for rest, entry in _keyed_entries(what, inner, depth - len(states)):
             yield states + rest, entry
 
 
 def in_order(what: str, table: Any, variables: Sequence[Variable]) -> list[Any]:
     """One entry for each setting of the variables, the last of them changing fastest."""
     found = {}
-    for states, entry in keyed_entries(what, table, len(variables)):
+    for states, entry in _keyed_entries(what, table, len(variables)):
         codes = tuple(map(Variable.code, variables, states))
         if codes in found:
             raise DataError(f"{what} has the key {states!r} twice.")
@@ -138,33 +152,28 @@ def _numbered(name: str, table: Any) -> States:
 
 
 def _gaussian(name: str, parents: list[Variable], table: Any) -> GaussianNode:
-    discrete_parents = [parent for parent in parents if parent.states]
-    continuous_parents = tuple(parent.name for parent in parents if not parent.states)
-    shape = table_shape(name, [len(switch.states) for switch in discrete_parents])
-    entries = in_order(f"The table of {name!r}", table, discrete_parents)
+    discrete = [parent for parent in parents if parent.states]
+    continuous = tuple(parent.name for parent in parents if not parent.states)
+    shape = table_shape(name, [len(parent.states) for parent in discrete])
+    entries = in_order(f"The table of {name!r}", table, discrete)
     for entry in entries:
         if not isinstance(entry, Gaussian):
             raise DataError(f"Every entry for {name!r} must be a Gaussian, not {entry!r}.")
-        if set(entry.slopes) != set(continuous_parents):
+        if set(entry.slopes) != set(continuous):
             raise DataError(
                 f"{name!r} needs a slope for each continuous parent "
-                f"({listed(continuous_parents) or 'none'}), but has slopes for "
+                f"({listed(continuous) or 'none'}), but has slopes for "
                 f"{listed(entry.slopes) or 'none'}."
             )
 
-    def gathered(part: Callable[[Gaussian], Any], *last: int) -> Floats:
-        return np.reshape([part(entry) for entry in entries], shape + last)
-
+    slopes = [[entry.slopes[parent] for parent in continuous] for entry in entries]
     return GaussianNode(
         name,
-        tuple(switch.name for switch in discrete_parents),
-        continuous_parents,
-        intercepts=gathered(lambda entry: entry.mean),
-        slopes=gathered(
-            lambda entry: [entry.slopes[parent] for parent in continuous_parents],
-            len(continuous_parents),
-        ),
-        sds=gathered(lambda entry: entry.sd),
+        tuple(parent.name for parent in discrete),
+        continuous,
+        intercepts=np.reshape([entry.mean for entry in entries], shape),
+        slopes=np.reshape(slopes, (*shape, len(continuous))),
+        sds=np.reshape([entry.sd for entry in entries], shape),
     )
 
 
@@ -199,3 +208,35 @@ def _present(cause: Variable) -> int:
             f"{(cause.name, cause.states[0])!r}."
         )
     return codes[0]
+
+
+def _pair(factor: Any) -> tuple[tuple[str, ...], Any]:
+    try:
+        names, table = (factor.variables, factor.table) if hasattr(factor, "table") else factor
+    except (TypeError, ValueError):
+        raise DataError(f"A factor is a pair (variables, table), not {factor!r}.") from None
+    names = tuple(map(str, as_names(names)))
+    if len(set(names)) < len(names):
+        raise DataError(f"The factor on {names!r} names a variable twice.")
+    return names, table
+
+
+def _states_in(names: tuple[str, ...], table: Any) -> list[Iterable[Any]]:
+    if isinstance(table, Mapping):
+        keys = [key for key, _ in _keyed_entries(f"The factor on {names!r}", table, len(names))]
+        return [dict.fromkeys(key[axis] for key in keys) for axis in range(len(names))]
+    shape = np.shape(np.array(table, object) if isinstance(table, list | tuple) else table)
+    if len(shape) != len(names):
+        raise DataError(
+            f"The factor on {names!r} needs {len(names)} axes, but has the shape {shape}."
+        )
+    return [range(size) for size in shape]
+
+
+def _factor(names: tuple[str, ...], table: Any, states: Mapping[str, States]) -> Factor:
+    what = f"The factor on {names!r}"
+    shape = table_shape(names, [len(states[name]) for name in names])
+    if isinstance(table, Mapping):
+        entries = in_order(what, table, [Variable(name, states[name]) for name in names])
+        table = checked_numbers(what, entries, (len(entries),)).reshape(shape)
+    return Factor(names, checked_numbers(what, table, shape))

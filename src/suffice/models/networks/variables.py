@@ -1,12 +1,12 @@
-"""A variable's states, and how a user's spelling of a value is read."""
+"""A variable's states, and how a user's spelling of it and of its values is read."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -16,12 +16,13 @@ import numpy as np
 from suffice.arrays import Array, Floats, Integers
 from suffice.data.columns import as_numbers, holds
 from suffice.data.levels import BLANK, UNSEEN, Levels
+from suffice.data.names import match_names
+from suffice.data.source import Source
+from suffice.data.table import Table
 from suffice.errors import DataError, listed, unknown
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from suffice.data.table import Table
 
 States = tuple[Any, ...]
 
@@ -149,3 +150,29 @@ def _recognised(states: States) -> States:
             found = interval_states(float(str(s)[1:].partition(",")[0]) for s in states[1:])
             return found if found == states else states
     return states
+
+
+def as_source(data: Any) -> Source:
+    return data if isinstance(data, Source) else Source(data)
+
+
+def read_for(source: Source, states: Mapping[str, States]) -> Source:
+    """The source, set to read these states from a file as they are spelled, even "01" or "NA"."""
+    textual = {name: own for name, own in states.items() if own and isinstance(own[0], str)}
+    if not (source.is_files and textual):
+        return source
+    return replace(source, levels=textual, textual=(*source.textual, *textual), _opened=[])
+
+
+def match_columns(names: Collection[str], table: Table) -> dict[str, str]:
+    """`{variable: column}`. An array's column 3 holds the variable "x3" or "3"."""
+    found = match_names(names, table.names)
+    if table.named or found:
+        return found
+    numbered = {str(at): column for at, column in enumerate(table.names)}
+    if numbered.keys().isdisjoint(names):
+        raise DataError(
+            f"The data's columns have no names, so nothing says which is {listed(names)}. Give a "
+            "dataframe or {name: values}, or call the variables 0, 1, ... or x0, x1, ..."
+        )
+    return {name: numbered[name] for name in names if name in numbered}

@@ -1,11 +1,9 @@
 """From a family's statistics to its node: the estimate, and draws that show how sure it is."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from suffice.arrays import Booleans, Floats
 from suffice.conjugate import dirichlet, linear
 from suffice.conjugate.ridge import rank_tolerance
 from suffice.conjugate.student import variance_factor
+from suffice.data.table import Names
 from suffice.errors import DataError
 from suffice.models.networks.learning.settings import NetworkSettings
 from suffice.models.networks.learning.statistics import NetworkStatistics, weight_of
@@ -32,34 +31,11 @@ class ExpectedFamilies(NamedTuple):
     guessed: Keyed
     """For a continuous variable: the part of each setting's weight in which it is a guess."""
 
-    def with_weights(self, weights: Mapping[str, float]) -> ExpectedFamilies:
+    def with_weights(self, weights: Mapping[str, float]) -> "ExpectedFamilies":
         factors = {name: weights[name] / weight_of(one) for name, one in self.families.items()}
         families = {name: one.scaled(factors[name]) for name, one in self.families.items()}
         guessed = {name: one * factors[name] for name, one in self.guessed.items()}
         return ExpectedFamilies(Keyed(families), Keyed(guessed))
-
-
-def posteriors(
-    observed: NetworkStatistics, settings: NetworkSettings, expected: ExpectedFamilies | None = None
-) -> dict[str, TablePosterior | RegressionsPosterior]:
-    dag, states = observed.dag, observed.states(settings.states)
-    families, guessed = expected or (observed.families, Keyed())
-    found: dict[str, TablePosterior | RegressionsPosterior] = {}
-    for name in dag.nodes:
-        discrete_parents = tuple(parent for parent in dag.parents(name) if parent in states)
-        axes = [states[variable] for variable in (*discrete_parents, name) if variable in states]
-        shape = table_shape(name, list(map(len, axes)))
-        if 0 in shape or not (name in states or weight_of(families[name])):
-            raise DataError(f"No row so far holds a value of {name!r} and of each of its parents.")
-        if name in states:
-            counts = families[name].over(*axes) + settings.pseudo_count(shape)
-            found[name] = TablePosterior(name, states[name], discrete_parents, counts)
-        else:
-            moments = families[name].over_groups(*axes)
-            varies = observed.families[name].over_groups(*axes).scatter[..., -1] > 0
-            shown, flat = moments.weight - guessed.get(name, 0), settings.prior is None
-            found[name] = RegressionsPosterior.of(discrete_parents, moments, shown, varies, flat)
-    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +84,7 @@ class RegressionsPosterior:
     fits: _Fit
 
     @classmethod
-    def of(
-        cls,
-        discrete_parents: tuple[str, ...],
-        moments: Moments,
-        shown: Any,
-        varies: Booleans,
-        flat: bool,
-    ) -> RegressionsPosterior:
+    def of(cls, parents: Names, moments: Moments, shown: Any, varies: Booleans, flat: bool) -> Self:
         """`shown` is the weight in which the variable is observed, and `varies` marks the
         settings in which it has been observed at more than one value."""
         weights, pool, count = moments.weight, moments.pooled(), len(moments.labels) - 1
@@ -123,10 +92,10 @@ class RegressionsPosterior:
         dof, least_dof = weights - shown.clip(0, 1), count + (1 if flat else 2)
         fit = partial(_fit, flat=flat, tolerance=rank_tolerance(pool))
         overall = shared = fit(pool.root, float(pool.weight), pool.mean[-1])
-        if discrete_parents and (shown - 1).clip(min=0).sum() >= least_dof:
+        if parents and (shown - 1).clip(min=0).sum() >= least_dof:
             within = triangle_of(moments.root[weights > 0].reshape(-1, count + 1))
             shared = fit(within, float(dof.sum()) + 1, pool.mean[-1])
-        seen, own = shown > 1e-9, (shown - 1 >= least_dof - 1e-9) & bool(discrete_parents)
+        seen, own = shown > 1e-9, (shown - 1 >= least_dof - 1e-9) & bool(parents)
         choices = map(np.array, zip(overall, shared, strict=True))
         fits = _Fit(*(np.array(choice[seen.astype(int)]) for choice in choices))
         fits.dof[own] = dof[own]
@@ -143,9 +112,7 @@ class RegressionsPosterior:
             least = shared.noise / np.square(weights + 1) * 0.5**proof
             np.maximum(fits.noise, least, out=fits.noise)
         means = np.where(seen[..., None], moments.mean, pool.mean)
-        return cls(
-            discrete_parents, moments.labels, np.where(seen, shown.clip(min=1), 1.0), means, fits
-        )
+        return cls(parents, moments.labels, np.where(seen, shown.clip(min=1), 1.0), means, fits)
 
     def node(self) -> GaussianNode:
         return self._with(self.means[..., -1], self.fits.slopes, self.fits.noise)
@@ -160,9 +127,31 @@ class RegressionsPosterior:
 
     def _with(self, level: Any, slopes: Floats, noise: Floats) -> GaussianNode:
         intercepts = np.asarray(level - np.vecdot(slopes, self.means[..., :-1]))
-        name, inputs = self.columns[-1], self.columns[:-1]
-        sds = np.asarray(np.sqrt(noise))
-        return GaussianNode(name, self.discrete_parents, inputs, intercepts, slopes, sds)
+        name, continuous, sds = self.columns[-1], self.columns[:-1], np.asarray(np.sqrt(noise))
+        return GaussianNode(name, self.discrete_parents, continuous, intercepts, slopes, sds)
+
+
+def posteriors(
+    observed: NetworkStatistics, settings: NetworkSettings, expected: ExpectedFamilies | None = None
+) -> dict[str, TablePosterior | RegressionsPosterior]:
+    dag, states = observed.dag, observed.states(settings.states)
+    families, guessed = expected or (observed.families, Keyed())
+    found: dict[str, TablePosterior | RegressionsPosterior] = {}
+    for name in dag.nodes:
+        discrete_parents = tuple(parent for parent in dag.parents(name) if parent in states)
+        axes = [states[variable] for variable in (*discrete_parents, name) if variable in states]
+        shape = table_shape(name, list(map(len, axes)))
+        if 0 in shape or not (name in states or weight_of(families[name])):
+            raise DataError(f"No row so far holds a value of {name!r} and of each of its parents.")
+        if name in states:
+            counts = families[name].over(*axes) + settings.pseudo_count(shape)
+            found[name] = TablePosterior(name, states[name], discrete_parents, counts)
+        else:
+            moments = families[name].over_groups(*axes)
+            varies = observed.families[name].over_groups(*axes).scatter[..., -1] > 0
+            shown, flat = moments.weight - guessed.get(name, 0), settings.prior is None
+            found[name] = RegressionsPosterior.of(discrete_parents, moments, shown, varies, flat)
+    return found
 
 
 def _fit(root: Floats, rows: float, level: float, flat: bool, tolerance: float) -> _Fit:

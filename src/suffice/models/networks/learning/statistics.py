@@ -1,10 +1,9 @@
 """A network's sufficient statistics: those of each variable with its parents, its family."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -75,9 +74,7 @@ class NetworkStatistics:
     em_variables: Names = ()
 
     @classmethod
-    def of(
-        cls, dag: Dag, declared: Mapping[str, States], batch: Batch, schema: Schema
-    ) -> NetworkStatistics:
+    def of(cls, dag: Dag, declared: Mapping[str, States], batch: Batch, schema: Schema) -> Self:
         table, continuous = batch.table, schema.columns(*CONTINUOUS)
         matrix = table.numbers(continuous)
         table.blanks(matrix, continuous)
@@ -103,10 +100,10 @@ class NetworkStatistics:
         discrete = (name for name in self.dag.nodes if name not in self.continuous)
         return {name: declared.get(name) or self.levels(name) for name in discrete}
 
-    def under(self, schema: Schema) -> NetworkStatistics:
+    def under(self, schema: Schema) -> Self:
         return self._arranged(self.dag, frozenset(schema.columns(*CONTINUOUS)))
 
-    def __add__(self, other: NetworkStatistics) -> NetworkStatistics:
+    def __add__(self, other: Self) -> Self:
         other = other._arranged(self.dag, self.continuous)
         return replace(
             self,
@@ -117,7 +114,7 @@ class NetworkStatistics:
             em_variables=union(self.em_variables, other.em_variables),
         )
 
-    def __sub__(self, other: NetworkStatistics) -> NetworkStatistics:
+    def __sub__(self, other: Self) -> Self:
         weight = float(remainder(np.array(self.weight), np.array(other.weight)))
         other = other._arranged(self.dag, self.continuous)
         margins, families = (
@@ -129,11 +126,11 @@ class NetworkStatistics:
                 family.require_digits()
         return replace(self, margins=margins, families=families, weight=weight)
 
-    def scaled(self, factor: float) -> NetworkStatistics:
+    def scaled(self, factor: float) -> Self:
         margins, families = self.margins.scaled(factor), self.families.scaled(factor)
         return replace(self, margins=margins, families=families, weight=self.weight * factor)
 
-    def _arranged(self, dag: Dag, continuous: frozenset[str]) -> NetworkStatistics:
+    def _arranged(self, dag: Dag, continuous: frozenset[str]) -> Self:
         """For an equal graph that may list parents in another order, and more `continuous`."""
         if dag is self.dag and continuous == self.continuous:
             return self

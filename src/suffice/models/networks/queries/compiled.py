@@ -1,17 +1,17 @@
-"""A model ready for queries: translates names and states to its solver's numbers."""
-
-from __future__ import annotations
+"""A model ready for queries: translates names, states and tables to its solver's numbers."""
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from suffice.arrays import Floats
+from suffice.arrays import Floats, Integers
+from suffice.data.columns import Coded
 from suffice.data.levels import BLANK
 from suffice.data.names import match_names
+from suffice.data.table import Table
 from suffice.errors import DataError, ImpossibleEvidence, listed, note, unknown
 from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.inference.engine import Engine
@@ -20,10 +20,11 @@ from suffice.inference.query import Evidence, VirtualEvidence
 from suffice.inference.solver import Solver
 from suffice.models.networks.nodes import DiscreteNode, Factor, GaussianNode, Node, checked_numbers
 from suffice.models.networks.tables import in_order
-from suffice.models.networks.variables import States, Variable
+from suffice.models.networks.variables import States, Variable, match_columns
 
 Values = Mapping[str, Any] | None
 """`{variable: state or number}`"""
+_FEW_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Compiled:
     """What stood for a blank in the files that it was fitted to."""
 
     @classmethod
-    def of_nodes(cls, nodes: Mapping[str, Node], dag: Dag) -> Compiled:
+    def of_nodes(cls, nodes: Mapping[str, Node], dag: Dag) -> Self:
         tables = [node for name in dag.order if isinstance(node := nodes[name], DiscreteNode)]
         gaussians = [node for name in dag.order if isinstance(node := nodes[name], GaussianNode)]
         discrete = [Variable(node.name, node.states, at) for at, node in enumerate(tables)]
@@ -59,7 +60,7 @@ class Compiled:
         return cls(variables, discrete, continuous, Solver(engine, regressions), dag)
 
     @classmethod
-    def of_factors(cls, states: Mapping[str, States], factors: Sequence[Factor]) -> Compiled:
+    def of_factors(cls, states: Mapping[str, States], factors: Sequence[Factor]) -> Self:
         variables = {name: Variable(name, states[name], at) for at, name in enumerate(states)}
         scopes = [tuple(variables[name].number for name in factor.variables) for factor in factors]
         sizes = [len(own) for own in states.values()]
@@ -90,6 +91,32 @@ class Compiled:
             extras = tuple(self._likelihood(*pair) for pair in _mapping(likelihood).items())
             evidence = evidence._replace(likelihoods=extras)
         return evidence
+
+    def columns_of(self, table: Table) -> dict[str, Variable]:
+        """The variable that each of the table's columns holds, where it holds one."""
+        found = match_columns(self.variables, table)
+        if not found:
+            raise DataError(
+                f"None of the columns {listed(table.names)} is a variable of the model, which has "
+                f"{listed(self.variables)}."
+            )
+        return {column: self.variables[name] for name, column in found.items()}
+
+    def encoded(self, table: Table, left_out: Variable | None = None) -> Evidence:
+        codes = np.full((len(self.discrete), len(table)), BLANK, np.int32)
+        numbers = np.full((len(table), len(self.continuous)), np.nan)
+        columns = {name: v for name, v in self.columns_of(table).items() if v is not left_out}
+        quick = _exactly_spelled(table, columns)
+        for name, variable in columns.items():
+            if variable.states:
+                codes[variable.number] = (
+                    quick[name] if name in quick else variable.encode(table, name)
+                )
+        if names := tuple(name for name, variable in columns.items() if not variable.states):
+            values = table.numbers(names)
+            table.blanks(values, names)
+            numbers[:, [columns[name].number for name in names]] = values
+        return Evidence(np.ascontiguousarray(codes.T), numbers)
 
     @cached_property
     def _blank(self) -> Evidence:
@@ -160,3 +187,26 @@ def _mapping(values: Any) -> Any:
 
 def _terms(node: GaussianNode) -> Floats:
     return np.concatenate([node.slopes, node.intercepts[..., None], node.sds[..., None]], axis=-1)
+
+
+def _exactly_spelled(table: Table, columns: Mapping[str, Variable]) -> dict[str, Integers]:
+    """The codes of the text columns that hold nothing but states and nulls, all in one pass."""
+    given = {name: table.column(name) for name, variable in columns.items() if variable.states}
+    series = {name: one for name, one in given.items() if not isinstance(one, np.ndarray | Coded)}
+    if len(table) < _FEW_ROWS or not series:
+        return {}
+    import polars as pl
+
+    texts = {
+        name: column
+        for name, column in series.items()
+        if isinstance(column.dtype, pl.String | pl.Enum | pl.Categorical)
+        and columns[name].enum is not None
+    }
+    frame = pl.DataFrame(texts).select(
+        pl.nth(at).cast(columns[name].enum, strict=False).to_physical().cast(pl.Int32)
+        for at, name in enumerate(texts)
+    )
+    clean = [name for name, text in texts.items() if frame[name].null_count() == text.null_count()]
+    frame = frame.fill_null(BLANK)
+    return {name: frame[name].to_numpy() for name in clean}

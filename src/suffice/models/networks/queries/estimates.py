@@ -1,6 +1,7 @@
 """Approximate answers, for when an exact one is too large and the user asks for them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -14,8 +15,7 @@ from suffice.inference.query import MARGINAL, Draws, Evidence, Targets
 from suffice.inference.sampling import draw_weighted
 from suffice.models.networks.answers import Estimate, MixtureEstimate
 from suffice.models.networks.queries.compiled import Compiled
-from suffice.models.networks.queries.conflicts import impossible
-from suffice.models.networks.queries.exact import log_total
+from suffice.models.networks.queries.exact import impossible, log_total
 from suffice.models.networks.variables import Variable
 
 Groups = Sequence[Sequence[Variable]]
@@ -38,7 +38,6 @@ def estimated(
 def _by_weighting(
     model: Compiled, groups: Groups, evidence: Evidence, samples: int, seed: Seed
 ) -> list[Any]:
-    """Likelihood weighting."""
     if not model.solver.directed:
         raise DataError(
             "Likelihood weighting needs a network. A factor graph has the method 'loopy'."
@@ -74,7 +73,6 @@ def _by_weighting(
 
 
 def _by_loopy(model: Compiled, groups: Groups, evidence: Evidence) -> list[Estimate]:
-    """Loopy belief propagation."""
     if model.continuous or any(len(group) > 1 for group in groups):
         raise DataError("Loopy propagation answers for single variables of discrete models only.")
     roles = model.solver.roles(MARGINAL, [variable.number for [variable] in groups])
@@ -104,11 +102,9 @@ def _shape(group: Sequence[Variable]) -> tuple[int, ...]:
 
 
 def _no_sample_fits(model: Compiled, evidence: Evidence, samples: int) -> SufficeError:
-    try:
+    with suppress(TooLarge):
         if log_total(model, evidence) == -np.inf:
             return impossible(model, evidence)
-    except TooLarge:
-        pass
     return SufficeError(
         f"None of {samples:,} samples fits the evidence. Ask for more, or for another method."
     )

@@ -1,22 +1,24 @@
-"""Exact answers under one row of evidence."""
+"""Exact answers under one row of evidence or, if it is impossible, the findings that conflict."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from suffice.arrays import Seed
 from suffice.compute.threads import thread_map
-from suffice.errors import DataError
+from suffice.data.levels import BLANK
+from suffice.errors import DataError, ImpossibleEvidence, TooLarge, listed
 from suffice.inference.factors import Solution
-from suffice.inference.query import MARGINAL, MAXIMISED, Draws, Evidence, Targets
+from suffice.inference.query import MARGINAL, MAXIMISED, Draws, Evidence, Targets, VirtualEvidence
 from suffice.inference.sampling import draw_exact, is_unconditional
 from suffice.inference.solver import Mixtures
 from suffice.models.networks.answers import Distribution, JointMixture, Marginals, Mixture
 from suffice.models.networks.queries.compiled import Compiled
-from suffice.models.networks.queries.conflicts import impossible
 from suffice.models.networks.variables import Variable
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 BEST = Draws(1, np.random.default_rng(0))
 """Asks for one maximising assignment. The random draws of summed variables are discarded."""
 _MOST_NUMBERS_TOGETHER = 1 << 16
+_MOST_NAMED = 30
 
 
 def marginal_targets(model: Compiled, variables: Sequence[Variable]) -> Targets:
@@ -36,19 +39,16 @@ def joint_targets(model: Compiled, variables: Sequence[Variable]) -> Targets:
     if len(variables) == 1:
         return marginal_targets(model, variables)
     wanted = tuple(v.number for v in variables if not v.states)
-    return Targets(
-        model.solver.roles(), wanted, tuple(v.number for v in variables if v.states), True
-    )
+    discrete = tuple(v.number for v in variables if v.states)
+    return Targets(model.solver.roles(), wanted, discrete, with_roots=True)
 
 
 def marginals(model: Compiled, variables: Sequence[Variable], evidence: Evidence) -> Marginals:
     targets = marginal_targets(model, variables)
     answers = Marginals.fromkeys([variable.name for variable in variables])
     # Many continuous variables together may depend on far more settings than any one of them.
-    if (
-        len(targets.wanted) > 1
-        and model.solver.numbers_held(evidence, targets) > _MOST_NUMBERS_TOGETHER
-    ):
+    held = model.solver.numbers_held(evidence, targets) if len(targets.wanted) > 1 else 0
+    if held > _MOST_NUMBERS_TOGETHER:
         continuous = [model.continuous[number] for number in sorted(targets.wanted)]
         half = len(continuous) // 2
         discrete = [variable for variable in variables if variable.states]
@@ -122,11 +122,8 @@ def samples(model: Compiled, count: int, evidence: Evidence, seed: Seed) -> Iter
         if (cases := draw_exact(model.solver, evidence, draws)) is None:
             raise impossible(model, evidence)
         states, numbers = cases
-        columns = [
-            variable.column((states if variable.states else numbers)[variable.number])
-            for variable in model.variables.values()
-        ]
-        return pl.DataFrame(columns)
+        drawn = ((v, states if v.states else numbers) for v in model.variables.values())
+        return pl.DataFrame([variable.column(part[variable.number]) for variable, part in drawn])
 
     return thread_map(frame, range(0, max(count, 1), length))
 
@@ -138,3 +135,77 @@ def _solved(
     if solution.log_totals[0] == -np.inf:
         raise impossible(model, evidence)
     return solution, mixtures
+
+
+class _Finding(NamedTuple):
+    variable: Variable
+    likelihood: VirtualEvidence | None = None
+
+
+def impossible(
+    model: Compiled, evidence: Evidence, subject: str = "The evidence"
+) -> ImpossibleEvidence:
+    """The error for one row of impossible evidence."""
+    conflict = [_spelled(finding, evidence) for finding in _conflict(model, evidence)]
+    if not conflict:
+        return ImpossibleEvidence("The factors give every assignment a weight of zero.")
+    *others, last = conflict
+    if len(conflict) > _MOST_NAMED:
+        text = f"{listed(conflict, _MOST_NAMED, str)} cannot hold together"
+    elif others:
+        text = f"{', '.join(others)} and {last} cannot hold together"
+    else:
+        text = f"{last} cannot happen"
+    if imposed := _imposed(model, evidence):
+        text += " after setting " + ", ".join(_spelled(_Finding(v), evidence) for v in imposed)
+    return ImpossibleEvidence(f"{subject} is impossible: {text}.")
+
+
+def _imposed(model: Compiled, evidence: Evidence) -> list[Variable]:
+    discrete = [model.discrete[number] for number in evidence.do_discrete]
+    return discrete + [model.continuous[number] for number in evidence.do_continuous]
+
+
+def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
+    """A minimal conflicting subset of the findings, each member found by bisection."""
+    known = [*(evidence.codes[0] != BLANK), *~np.isnan(evidence.numbers[0])]
+    imposed = _imposed(model, evidence)
+    observed = compress(model.discrete + model.continuous, known)
+    candidates = [_Finding(variable) for variable in observed if variable not in imposed]
+    candidates += [_Finding(model.discrete[one.scope[0]], one) for one in evidence.likelihoods]
+    conflict: list[_Finding] = []
+
+    def conflicts(count: int) -> bool:
+        try:
+            kept = _only(evidence, candidates[:count] + conflict)
+            solution, _ = model.solver.solve(kept, Targets(model.solver.roles()))
+        except TooLarge:
+            return False
+        return bool(solution.log_totals[0] == -np.inf)
+
+    while count := bisect_left(range(len(candidates)), True, key=conflicts):
+        if len(conflict) == _MOST_NAMED:
+            return candidates[:count] + conflict
+        conflict.insert(0, candidates[count - 1])
+        del candidates[count - 1 :]
+    return conflict
+
+
+def _only(evidence: Evidence, findings: list[_Finding]) -> Evidence:
+    observed = [finding.variable for finding in findings if finding.likelihood is None]
+    discrete = [*evidence.do_discrete, *(v.number for v in observed if v.states)]
+    continuous = [*evidence.do_continuous, *(v.number for v in observed if not v.states)]
+    codes, numbers = np.full_like(evidence.codes, BLANK), np.full_like(evidence.numbers, np.nan)
+    codes[:, discrete] = evidence.codes[:, discrete]
+    numbers[:, continuous] = evidence.numbers[:, continuous]
+    likelihoods = tuple(finding.likelihood for finding in findings if finding.likelihood)
+    return evidence._replace(codes=codes, numbers=numbers, likelihoods=likelihoods)
+
+
+def _spelled(finding: _Finding, evidence: Evidence) -> str:
+    variable = finding.variable
+    if finding.likelihood:
+        return f"the likelihood of {variable.name}"
+    if variable.states:
+        return f"{variable.name} = {variable.states[evidence.codes[0, variable.number]]!r}"
+    return f"{variable.name} = {evidence.numbers[0, variable.number]:g}"

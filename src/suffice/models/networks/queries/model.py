@@ -19,7 +19,6 @@ from suffice.inference.planning import Cost
 from suffice.models.networks.answers import Marginals
 from suffice.models.networks.queries import exact
 from suffice.models.networks.queries.compiled import Compiled, Values
-from suffice.models.networks.queries.conflicts import impossible
 from suffice.models.networks.queries.estimates import estimated
 from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.models.networks.variables import States
@@ -105,9 +104,8 @@ class GraphicalModel(ABC):
     ) -> float:
         """The natural log of the evidence's probability (or density); -inf if it is impossible."""
         model = self.compiled
-        return exact.log_total(model, model.evidence(evidence, do, likelihood)) - _log_partition(
-            model
-        )
+        given = model.evidence(evidence, do, likelihood)
+        return exact.log_total(model, given) - _log_partition(model)
 
     def most_probable(
         self,
@@ -224,7 +222,7 @@ def _log_partition(model: Compiled) -> float:
         return 0.0
     nothing = model.evidence(None)
     if (whole := exact.log_total(model, nothing)) == -np.inf:
-        raise impossible(model, nothing)
+        raise exact.impossible(model, nothing)
     return whole
 
 

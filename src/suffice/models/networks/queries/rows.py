@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -19,11 +18,9 @@ from suffice.errors import DataError, unknown
 from suffice.fitting.map_merge import map_batches
 from suffice.inference.query import MAXIMISED, Evidence, Targets
 from suffice.models.networks.answers import mixture_quantile, mixture_sd
-from suffice.models.networks.encoding import as_source, columns_of, encoded, read_for
 from suffice.models.networks.queries.compiled import Compiled
-from suffice.models.networks.queries.conflicts import impossible
-from suffice.models.networks.queries.exact import BEST, marginal_targets
-from suffice.models.networks.variables import Variable
+from suffice.models.networks.queries.exact import BEST, impossible, marginal_targets
+from suffice.models.networks.variables import Variable, as_source, read_for
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,22 +42,14 @@ def over_rows(
         raise unknown("choice for impossible rows", on_impossible, ["raise", "blank"])
     source = as_source(data).with_blanks(model.blanks)
     source = read_for(source, {v.name: v.states for v in model.discrete})
-    caller = threading.get_ident()
-    strict = on_impossible == "raise"
-    return map_batches(source, partial(_answer, model, answer, target, strict, caller))
+    caller, strict = threading.get_ident(), on_impossible == "raise"
 
+    def answered(batch: Batch) -> Result:
+        # A lone batch runs on the caller's thread, and then its parts may have the pool.
+        parallel = threading.get_ident() == caller
+        return answer(Rows(model, batch, model.encoded(batch.table, target), strict, parallel))
 
-def _answer(
-    model: Compiled,
-    answer: Callable[[Rows], Result],
-    target: Variable | None,
-    strict: bool,
-    caller: int,
-    batch: Batch,
-) -> Result:
-    # A lone batch runs on the caller's thread, and then its parts may have the pool.
-    parallel = threading.get_ident() == caller
-    return answer(Rows(model, batch, encoded(model, batch.table, target), strict, parallel))
+    return map_batches(source, answered)
 
 
 @dataclass(frozen=True)
@@ -123,17 +112,18 @@ class Rows:
             if not variable.states:
                 return pl.Series(variable.name, numbers[:, variable.number], nan_to_null=True)
             found, given = codes[:, variable.number], self.evidence.codes[:, variable.number]
-            return _state_column(variable, np.where(given == BLANK, found, given))
+            chosen = pl.Series(np.where(given == BLANK, found, given), nan_to_null=True)
+            states = pl.Series(variable.name, variable.states, strict=False)
+            return states.gather(chosen.cast(pl.UInt32))
 
-        known = columns_of(model, table)
+        known = model.columns_of(table)
         columns = {
             name: filled(known[name]) if name in known else as_series(table.column(name))
             for name in table.names
         }
         held = set(known.values())
-        return pl.DataFrame(
-            columns | {v.name: filled(v) for v in model.variables.values() if v not in held}
-        )
+        columns |= {v.name: filled(v) for v in model.variables.values() if v not in held}
+        return pl.DataFrame(columns)
 
     def _means(self) -> Floats:
         numbers = self.evidence.numbers.copy()
@@ -165,11 +155,3 @@ class Rows:
             raise impossible(self.model, evidence.rows(slice(row, row + 1)), subject)
         answers[~possible] = nothing
         return answers
-
-
-def _state_column(variable: Variable, codes: Floats) -> pl.Series:
-    """The states with these codes, and null for NaN."""
-    import polars as pl
-
-    states = pl.Series(variable.name, variable.states, strict=False)
-    return states.gather(pl.Series(codes, nan_to_null=True).cast(pl.UInt32))
