@@ -10,7 +10,7 @@ from sklearn.metrics import mutual_info_score
 
 from suffice import Dag, DataError, Note, TooLarge, learn_structure, score_structure
 from suffice.data.source import Source
-from suffice.structure.trees import _heaviest_branching
+from suffice.structure.search import _heaviest_branching
 
 TRUTH = Dag([("a", "c"), ("b", "c"), ("c", "d")], "e")
 

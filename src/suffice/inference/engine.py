@@ -16,9 +16,8 @@ from suffice.arrays import Floats, Integers
 from suffice.data.levels import BLANK
 from suffice.inference import planning
 from suffice.inference.arc_consistency import narrowed
-from suffice.inference.batched import LANES, in_lanes
 from suffice.inference.factors import CONDITIONAL, HAS_ZERO, FactorProblem, Factors, Scope, Solution
-from suffice.inference.propagation import TINY, assignments, posteriors
+from suffice.inference.propagation import LANES, TINY, assignments, in_lanes, posteriors
 from suffice.inference.query import MAXIMISED, OPTIONAL, SUMMED, Draws
 from suffice.inference.schedule import Plan
 

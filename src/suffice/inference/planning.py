@@ -19,12 +19,10 @@ _MOST_ORDERS = 24
 _WORTH_DIVIDING = 2e7
 _HOPELESS, _ANY_WORK = 1e16, 1e300
 _FEW_VARIABLES = 64
+_WIDEST = 40  # No table over more variables than this fits in any memory.
 
 Pieces = list[tuple[FactorProblem, Plan]]
 """Problems of one row whose marginals, end to end, are those of a larger one."""
-WIDEST = 40
-"""No table over more variables than this fits in any memory."""
-
 # A graph is a hash table of its edges, and a linked list of neighbours for each variable.
 _Graph = tuple[Integers, Integers, Integers, Integers, Integers]
 
@@ -93,7 +91,7 @@ def relevant(problem: FactorProblem) -> tuple[Booleans, Booleans]:
     factors, roles = problem.factors, problem.roles
     active, free = np.empty(len(factors.kinds), np.bool_), np.empty(len(roles), np.bool_)
     states, groups = np.empty((2, len(roles)), np.int64)
-    select(factors, roles, problem.codes[0], problem.needs_total, states, free, active, groups)
+    select(factors, roles, problem.codes[0], problem.needs_total, (states, free, active, groups))
     return active, free
 
 
@@ -193,7 +191,7 @@ def greedy_order(
             scores[variable] = bases[variable] + fill_weight * np.log1p(fills[variable])
             _enter(winners, scores, variable, variable)
         best = winners[1]
-        if best == count or degrees[best] > WIDEST or following[0] + WIDEST**2 >= len(following):
+        if best == count or degrees[best] > _WIDEST or following[0] + _WIDEST**2 >= len(following):
             break
         order[placed] = best
         placed += 1
@@ -223,11 +221,11 @@ def greedy_order(
 
 @kernel
 def _empty_graph(factors: Factors, free: Booleans) -> _Graph:
-    links = 2 * WIDEST**2
+    links = 2 * _WIDEST**2
     for factor in range(len(factors.kinds)):
         links += (factors.scope_starts[factor + 1] - factors.scope_starts[factor]) ** 2
     for is_free in free:
-        links += WIDEST * is_free
+        links += _WIDEST * is_free
     slots = 2
     while slots < links:
         slots *= 2
@@ -281,7 +279,7 @@ def _cost(
 ) -> tuple[float, float]:
     """The cells that eliminating a variable would newly join, and the log of its table's size."""
     edges, _, _, _, degrees = graph
-    if degrees[variable] > WIDEST:
+    if degrees[variable] > _WIDEST:
         return 0.0, 1e4
     fill, cells = 0.0, float(sizes[variable])
     for i in range(_neighbours(graph, variable, waiting, near)):

@@ -24,6 +24,7 @@ _STEP = np.dtype((np.record, [(name, int) for name in _STEP_FIELDS]))
 _ROW = np.dtype(
     (np.record, [(name, int) for name in _ROW_FIELDS] + [("work", float), ("cells", float)])
 )
+_Selection = tuple[Integers, Booleans, Booleans, Integers]
 
 
 class Plan(NamedTuple):
@@ -66,7 +67,7 @@ def schedule(
     for number in range(len(codes)):
         if used + longest > len(program):
             program = _doubled(program, used)
-        select(factors, roles, codes[number], needs_total, states, needed, active, groups)
+        select(factors, roles, codes[number], needs_total, (states, needed, active, groups))
         row = rows[number]
         row.first, row.constants, row.inputs, row.work, row.cells = step_count, used, 0, 0.0, 0.0
         for variable in range(count):
@@ -164,14 +165,7 @@ def schedule(
 
 @kernel
 def select(
-    factors: Factors,
-    roles: Integers,
-    codes: Integers,
-    needs_total: bool,
-    states: Integers,
-    needed: Booleans,
-    active: Booleans,
-    groups: Integers,
+    factors: Factors, roles: Integers, codes: Integers, needs_total: bool, found: _Selection
 ) -> None:
     """Prune barren nodes (Shachter, 1986) and components that cannot affect one row's answer.
 
@@ -179,6 +173,7 @@ def select(
     each variable's fixed state, or BLANK; `groups` is scratch space for union-find.
     """
     sizes, scope_starts, scopes, _, kinds = factors
+    states, needed, active, groups = found
     for variable in range(len(sizes)):
         states[variable] = 0 if sizes[variable] == 1 else codes[variable]
         needed[variable] = (roles[variable] > 0) | (codes[variable] >= 0)

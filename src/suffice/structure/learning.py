@@ -15,11 +15,9 @@ from suffice.data.table import Names
 from suffice.errors import DataError, TooLarge, note, unknown
 from suffice.graph.dag import Dag, Edge, as_names
 from suffice.structure.blanks import Filling
-from suffice.structure.constraints import Constraints
 from suffice.structure.observations import Observations, variable_types, whole_table
-from suffice.structure.orders import Progress, search_orders
 from suffice.structure.scores import Score, ScoreName, Scorer, Set, members, set_of
-from suffice.structure.trees import best_tree
+from suffice.structure.search import Constraints, Progress, best_tree, search_orders
 
 if TYPE_CHECKING:
     import polars as pl

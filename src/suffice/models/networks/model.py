@@ -183,8 +183,8 @@ class Network(Model[NetworkStatistics]):
                 cells = math.prod(sizes[n] for n in family if n not in found)
                 # A parent may be discrete only because its child looks so for now.
                 doubtful = name in sizes and sizes[one] > MOST_CODES
-                doubtful = doubtful and cells > _MOST_DOUBTFUL_CELLS
-                if doubtful or (one in now and cells > _MOST_UNDECIDED_CELLS):
+                costly = one in now and cells > _MOST_UNDECIDED_CELLS
+                if costly or (doubtful and cells > _MOST_DOUBTFUL_CELLS):
                     found[one] = "number"
         return found
 
@@ -211,10 +211,8 @@ class Network(Model[NetworkStatistics]):
         for name in reversed(self.dag.order):
             if schema.type_of.get(name) == "code" and (column := profile.columns.get(name)):
                 others = CONTINUOUS if for_good else (*CONTINUOUS, "blank")
-                forced = any(
-                    child not in found and schema.type_of.get(child) not in others
-                    for child in self.dag.children(name)
-                )
+                children = (child for child in self.dag.children(name) if child not in found)
+                forced = any(schema.type_of.get(child) not in others for child in children)
                 possible = are_whole(column, _MOST_FORCED_CODES if forced else MOST_CODES)
                 if not (possible and (forced or for_good or are_codes(column))):
                     found[name] = "number"

@@ -60,27 +60,16 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
         tables, states, columns, hidden = map(_by_name, (tables, states, columns, hidden))
         graph = _graph(dag if isinstance(dag, Dag) else Dag(dag), list(tables))
         kinds = checked_kinds(columns, GRAPH_KINDS).items()
-        columns = {
-            n: "gaussian" if k == "number" else k for n, k in kinds if k != "ignore" or n in graph
-        }
+        kept = ((name, kind) for name, kind in kinds if kind != "ignore" or name in graph)
+        columns = {name: "gaussian" if kind == "number" else kind for name, kind in kept}
         for name in (*states, *columns, *hidden):
             if name not in graph:
                 raise unknown("variable", name, graph.nodes)
-        named = states | {
-            name: range(own) if isinstance(own, int | np.integer) else own
-            for name, own in hidden.items()
-        }
-        declared = {name: checked_states(name, own) for name, own in named.items()}
-        settings = NetworkSettings(
-            prior.lower() if isinstance(prior, str) else _python(prior),
-            _python(equivalent_sample_size),
-            declared,
-            columns,
-            tuple(hidden),
-            _python(max_iterations),
-            _python(tolerance),
-            _python(random_state),
-        )
+        counts = {name: range(n) for name, n in hidden.items() if isinstance(n, int | np.integer)}
+        declared = {n: checked_states(n, own) for n, own in (states | hidden | counts).items()}
+        prior = prior.lower() if isinstance(prior, str) else _python(prior)
+        size, *em = map(_python, (equivalent_sample_size, max_iterations, tolerance, random_state))
+        settings = NetworkSettings(prior, size, declared, columns, tuple(hidden), *em)
         nodes = typed_nodes(graph, tables, declared) if tables else []
         self._model = _network(graph, settings, nodes)
 
@@ -201,10 +190,8 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
             facts |= {"rows": rows, "prior": model.settings.prior or "none"}
         if model.em:
             facts["EM iterations"] = len(model.em.objective)
-        if dag.undirected:
-            notes.append(
-                f"The data cannot direct {listed(f'{a} -> {b}' for a, b in dag.undirected)}."
-            )
+        if guessed := [f"{a} -> {b}" for a, b in dag.undirected]:
+            notes.append(f"The data cannot direct {listed(guessed)}.")
         other = "continuous" if model.has_tables else None
         table: dict[str, list[Any]] = {
             "variable": list(dag.nodes),

@@ -129,12 +129,9 @@ class Expected:
     guessed: Keyed
 
     def __add__(self, other: Self) -> "Expected":
-        return Expected(
-            self.log_likelihood + other.log_likelihood,
-            self.counts + other.counts,
-            self.moments + other.moments,
-            self.guessed + other.guessed,
-        )
+        counts, moments = self.counts + other.counts, self.moments + other.moments
+        log_likelihood = self.log_likelihood + other.log_likelihood
+        return Expected(log_likelihood, counts, moments, self.guessed + other.guessed)
 
     def families(self, model: Compiled) -> ExpectedFamilies:
         assert model.dag
@@ -168,9 +165,8 @@ class _Part(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class _Rows:
     incomplete: list[_Part]
-    counts: Floats
-    """Of the other rows, as `moments` are."""
-    moments: Keyed
+    complete: Expected
+    """The statistics of the other rows, which no network changes."""
 
     @classmethod
     def of(cls, model: Compiled, batch: Batch) -> Self:
@@ -182,18 +178,17 @@ class _Rows:
         rest = _columns(model, evidence.rows(~incomplete)).families(model.dag)
         tables = [rest.pop(variable.name).values.ravel() for variable in model.discrete]
         parts = _parts(model, evidence.rows(incomplete)) if incomplete.any() else []
-        return cls(parts, np.concatenate([np.zeros(0), *tables]), rest)
+        return cls(parts, Expected(0.0, np.concatenate([np.zeros(0), *tables]), rest, Keyed()))
 
     def __add__(self, other: Self) -> "_Rows":
-        moments = self.moments + other.moments
-        return _Rows(self.incomplete + other.incomplete, self.counts + other.counts, moments)
+        return _Rows(self.incomplete + other.incomplete, self.complete + other.complete)
 
     def expected(self, model: Compiled) -> Expected:
-        seen = self.counts > 0
-        log_likelihood = float(self.counts[seen] @ np.log(model.solver.engine.values[seen]))
+        counts, moments = self.complete.counts, self.complete.moments
+        log_likelihood = float(counts[counts > 0] @ np.log(model.solver.engine.values[counts > 0]))
         for variable, regression in zip(model.continuous, model.solver.regressions, strict=True):
-            log_likelihood += _log_density(self.moments[variable.name], regression.terms)
-        rest = Expected(log_likelihood, self.counts, self.moments, Keyed())
+            log_likelihood += _log_density(moments[variable.name], regression.terms)
+        rest = replace(self.complete, log_likelihood=log_likelihood)
         return reduce(add, thread_map(partial(_expected, model), self.incomplete), rest)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,6 +28,8 @@ BEST = Draws(1, np.random.default_rng(0))
 """Asks for one maximising assignment. The random draws of summed variables are discarded."""
 _MOST_NUMBERS_TOGETHER = 1 << 16
 _MOST_NAMED = 30
+
+_Finding = Variable | VirtualEvidence  # An observation, or a likelihood.
 
 
 def marginal_targets(model: Compiled, variables: Sequence[Variable]) -> Targets:
@@ -137,16 +139,11 @@ def _solved(
     return solution, mixtures
 
 
-class _Finding(NamedTuple):
-    variable: Variable
-    likelihood: VirtualEvidence | None = None
-
-
 def impossible(
     model: Compiled, evidence: Evidence, subject: str = "The evidence"
 ) -> ImpossibleEvidence:
     """The error for one row of impossible evidence."""
-    conflict = [_spelled(finding, evidence) for finding in _conflict(model, evidence)]
+    conflict = [_spelled(model, finding, evidence) for finding in _conflict(model, evidence)]
     if not conflict:
         return ImpossibleEvidence("The factors give every assignment a weight of zero.")
     *others, last = conflict
@@ -157,7 +154,7 @@ def impossible(
     else:
         text = f"{last} cannot happen"
     if imposed := _imposed(model, evidence):
-        text += " after setting " + ", ".join(_spelled(_Finding(v), evidence) for v in imposed)
+        text += " after setting " + ", ".join(_spelled(model, v, evidence) for v in imposed)
     return ImpossibleEvidence(f"{subject} is impossible: {text}.")
 
 
@@ -171,8 +168,7 @@ def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
     known = [*(evidence.codes[0] != BLANK), *~np.isnan(evidence.numbers[0])]
     imposed = _imposed(model, evidence)
     observed = compress(model.discrete + model.continuous, known)
-    candidates = [_Finding(variable) for variable in observed if variable not in imposed]
-    candidates += [_Finding(model.discrete[one.scope[0]], one) for one in evidence.likelihoods]
+    candidates: list[_Finding] = [*(v for v in observed if v not in imposed), *evidence.likelihoods]
     conflict: list[_Finding] = []
 
     def conflicts(count: int) -> bool:
@@ -192,20 +188,19 @@ def _conflict(model: Compiled, evidence: Evidence) -> list[_Finding]:
 
 
 def _only(evidence: Evidence, findings: list[_Finding]) -> Evidence:
-    observed = [finding.variable for finding in findings if finding.likelihood is None]
+    observed = [finding for finding in findings if isinstance(finding, Variable)]
     discrete = [*evidence.do_discrete, *(v.number for v in observed if v.states)]
     continuous = [*evidence.do_continuous, *(v.number for v in observed if not v.states)]
     codes, numbers = np.full_like(evidence.codes, BLANK), np.full_like(evidence.numbers, np.nan)
     codes[:, discrete] = evidence.codes[:, discrete]
     numbers[:, continuous] = evidence.numbers[:, continuous]
-    likelihoods = tuple(finding.likelihood for finding in findings if finding.likelihood)
+    likelihoods = tuple(finding for finding in findings if isinstance(finding, VirtualEvidence))
     return evidence._replace(codes=codes, numbers=numbers, likelihoods=likelihoods)
 
 
-def _spelled(finding: _Finding, evidence: Evidence) -> str:
-    variable = finding.variable
-    if finding.likelihood:
-        return f"the likelihood of {variable.name}"
-    if variable.states:
-        return f"{variable.name} = {variable.states[evidence.codes[0, variable.number]]!r}"
-    return f"{variable.name} = {evidence.numbers[0, variable.number]:g}"
+def _spelled(model: Compiled, finding: _Finding, evidence: Evidence) -> str:
+    if isinstance(finding, VirtualEvidence):
+        return f"the likelihood of {model.discrete[finding.scope[0]].name}"
+    if finding.states:
+        return f"{finding.name} = {finding.states[evidence.codes[0, finding.number]]!r}"
+    return f"{finding.name} = {evidence.numbers[0, finding.number]:g}"

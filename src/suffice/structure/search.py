@@ -1,24 +1,74 @@
-"""Best order score search (BOSS; Andrews and others, 2023) inside an iterated local search.
-
-Each variable takes its parents from those before it, and a move takes one variable to its best
-place. At a local optimum the search reverses a few edges, climbs again, and keeps what is no worse.
-"""
+"""Searching for each variable's parents, within constraints: over orders, or as a tree."""
 
 import math
 import time
+from collections.abc import Iterable
 from copy import copy
+from dataclasses import dataclass
 from itertools import count
+from numbers import Integral
 from random import Random
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from suffice.arrays import Booleans, Floats
 from suffice.errors import DataError
-from suffice.structure.constraints import Constraints
-from suffice.structure.scores import TIE, Scorer, Set, members, set_of
+from suffice.graph.dag import Dag, Edge
+from suffice.models.networks.nodes import continuous_parent
+from suffice.structure.observations import Observations
+from suffice.structure.scores import LIKELIHOOD, TIE, Scorer, Set, members, set_of
 
 _MOST_REVERSALS = 6
 _LEAST_TRIALS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """What the user and the types of the variables say about the edges."""
+
+    required: list[Set]
+    """Each variable's required parents."""
+    allowed: Booleans
+    """(children, parents) the other edges that a search may add."""
+    most_parents: int
+    order: list[int]
+    """The variables, with the discrete ones first and each after its required parents."""
+
+    @classmethod
+    def of(
+        cls, data: Observations, required: Dag, forbidden: Iterable[Edge], max_parents: int | None
+    ) -> Self:
+        number = {name: at for at, name in enumerate(data.names)}
+        allowed = np.outer(data.varies, data.varies)
+        np.fill_diagonal(allowed, False)
+        allowed[: data.discrete, data.discrete :] = False
+        for parent, child in forbidden:
+            if (parent, child) in required.edges:
+                raise DataError(f"The edge {parent!r} -> {child!r} is both required and forbidden.")
+            if parent in number and child in number:
+                allowed[number[child], number[parent]] = False
+        for parent, child in required.edges:
+            if number[child] < data.discrete <= number[parent]:
+                raise continuous_parent(child, parent)
+            allowed[number[child], number[parent]] = False
+        dag = Dag(sorted(required.edges), data.names)
+        parents = [set_of(map(number.__getitem__, dag.parents(name))) for name in data.names]
+        order = sorted(map(number.__getitem__, dag.order), key=lambda v: v >= data.discrete)
+        return cls(parents, allowed, _parent_limit(max_parents, dag), order)
+
+
+def _parent_limit(max_parents: int | None, required: Dag) -> int:
+    if max_parents is None:
+        return len(required.nodes)
+    if not isinstance(max_parents, Integral) or max_parents < 0:
+        raise DataError(f"max_parents must be a whole number, 0 or more, not {max_parents!r}.")
+    for name in required.nodes:
+        if (count := len(required.parents(name))) > max_parents:
+            raise DataError(
+                f"{name!r} has {count} required parents, but max_parents is {max_parents}."
+            )
+    return max_parents
 
 
 class Progress:
@@ -45,7 +95,12 @@ class Progress:
 def search_orders(
     scorer: Scorer, constraints: Constraints, start: list[int], progress: Progress
 ) -> "Ordering":
-    """The best ordering found from `start`. The trials are the same in every run."""
+    """Best order score search (BOSS; Andrews and others, 2023) inside an iterated local search.
+
+    Each variable takes its parents from those before it, and a move takes one variable to its best
+    place. At a local optimum the search reverses a few edges, climbs again, and keeps what is no
+    worse. The trials are the same in every run.
+    """
     random, everyone = Random(0), set_of(start)
     families = Families(scorer, constraints)
     best = Ordering(families, constraints.required, scorer.data.discrete)
@@ -223,3 +278,66 @@ def _barriers(required: list[Set], discrete: int) -> list[Set]:
         for parent in members(parents):
             barriers[parent] |= 1 << child
     return barriers
+
+
+def best_tree(data: Observations, constraints: Constraints, target: int | None) -> list[Set]:
+    """Chow-Liu trees (1968) and tree-augmented naive Bayes (Friedman and others, 1997).
+
+    Each variable's parents are the target, if any, and at most one other.
+    """
+    scorer = Scorer(data, LIKELIHOOD)
+    common = 0 if target is None else 1 << target
+    parents = list(constraints.required)
+    for name, required in zip(data.names, parents, strict=True):
+        if (required & ~common).bit_count() > 1:
+            raise DataError(f"{name!r} has more required parents than a tree can give it.")
+    # The last variable stands for no parent, which is a last resort: a tree joins all it can.
+    root = len(parents)
+    weights = np.full((root + 1, root + 1), -np.inf)
+    for child, required in enumerate(parents):
+        if required & ~common:
+            weights[child, members(required & ~common)] = 0
+            continue
+        weights[child, root] = -1e15
+        if child != target and required.bit_count() < constraints.most_parents:
+            gains = np.rint(scorer.gains(child, common) / TIE)
+            weights[child, :root] = np.where(constraints.allowed[child], gains, -np.inf)
+    chosen = _heaviest_branching(weights)
+    return [p | (0 if one == root else 1 << one) for p, one in zip(parents, chosen, strict=False)]
+
+
+def _heaviest_branching(weights: Floats) -> list[int]:
+    """Maximum spanning arborescence (Edmonds, 1967), as an edge may be allowed one way only.
+
+    Gives each node's parent, from (children, parents) weights whose last node is the root. A cycle
+    of best parents is contracted into its first node, and expanded once the rest is settled.
+    """
+    merges = []
+    while cycle := _cycle(parents := weights.argmax(axis=1).tolist(), weights):
+        entering = weights[cycle] - weights[cycle].max(axis=1, keepdims=True)
+        leaving = weights[:, cycle]
+        inside = {node: parents[node] for node in cycle}
+        merges.append((inside, entering.argmax(axis=0), leaving.argmax(axis=1)))
+        weights[cycle], weights[:, cycle] = -np.inf, -np.inf
+        weights[cycle[0]], weights[:, cycle[0]] = entering.max(axis=0), leaving.max(axis=1)
+        weights[np.ix_(cycle, cycle)] = -np.inf
+    for inside, entries, exits in reversed(merges):
+        cycle = list(inside)
+        outer = parents[cycle[0]]
+        parents = [cycle[exits[c]] if p == cycle[0] else p for c, p in enumerate(parents)]
+        for node, parent in (inside | {cycle[entries[outer]]: outer}).items():
+            parents[node] = parent
+    return parents
+
+
+def _cycle(parents: list[int], weights: Floats) -> list[int]:
+    done = {node for node, parent in enumerate(parents) if weights[node, parent] == -np.inf}
+    for node in range(len(parents)):
+        path = []
+        while node not in done:
+            done.add(node)
+            path.append(node)
+            node = parents[node]
+        if node in path:
+            return sorted(path[path.index(node) :])
+    return []
