@@ -1,6 +1,7 @@
 """Approximate answers, for when an exact one is too large and the user asks for them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -8,16 +9,13 @@ import numpy as np
 
 from suffice.arrays import Array, Floats, Seed
 from suffice.errors import DataError, SufficeError, TooLarge, note, unknown
-from suffice.inference.engine import Draws
-from suffice.inference.factors import MARGINAL
 from suffice.inference.loopy import propagate_loopy
 from suffice.inference.planning import check_memory
+from suffice.inference.query import MARGINAL, Draws, Evidence, Targets
 from suffice.inference.sampling import draw_weighted
-from suffice.inference.solver import Evidence, Targets
 from suffice.models.networks.answers import Estimate, MixtureEstimate
 from suffice.models.networks.queries.compiled import Compiled
-from suffice.models.networks.queries.conflicts import impossible
-from suffice.models.networks.queries.exact import log_total
+from suffice.models.networks.queries.exact import impossible, log_total
 from suffice.models.networks.variables import Variable
 
 Groups = Sequence[Sequence[Variable]]
@@ -40,7 +38,6 @@ def estimated(
 def _by_weighting(
     model: Compiled, groups: Groups, evidence: Evidence, samples: int, seed: Seed
 ) -> list[Any]:
-    """Likelihood weighting."""
     if not model.solver.directed:
         raise DataError(
             "Likelihood weighting needs a network. A factor graph has the method 'loopy'."
@@ -76,17 +73,15 @@ def _by_weighting(
 
 
 def _by_loopy(model: Compiled, groups: Groups, evidence: Evidence) -> list[Estimate]:
-    """Loopy belief propagation."""
     if model.continuous or any(len(group) > 1 for group in groups):
         raise DataError("Loopy propagation answers for single variables of discrete models only.")
     roles = model.solver.roles(MARGINAL, [variable.number for [variable] in groups])
     if (beliefs := propagate_loopy(model.solver.problem(evidence, Targets(roles)))) is None:
         raise impossible(model, evidence)
-    if not beliefs.converged:
+    marginals, converged = beliefs
+    if not converged:
         note("Loopy propagation did not converge, so its estimates may be far off.")
-    return [
-        Estimate((v,), beliefs.marginals[v.number], converged=beliefs.converged) for [v] in groups
-    ]
+    return [Estimate((v,), marginals[v.number], converged=converged) for [v] in groups]
 
 
 def _weighted(group: Sequence[Variable], outcomes: Array, weights: Floats, effective: float) -> Any:
@@ -107,11 +102,9 @@ def _shape(group: Sequence[Variable]) -> tuple[int, ...]:
 
 
 def _no_sample_fits(model: Compiled, evidence: Evidence, samples: int) -> SufficeError:
-    try:
+    with suppress(TooLarge):
         if log_total(model, evidence) == -np.inf:
             return impossible(model, evidence)
-    except TooLarge:
-        pass
     return SufficeError(
         f"None of {samples:,} samples fits the evidence. Ask for more, or for another method."
     )
