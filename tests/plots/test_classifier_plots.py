@@ -133,3 +133,13 @@ def test_unused_columns_are_refused(table, ax):
         plots.distributions(model, "area", ax=ax)
     with pytest.raises(DataError, match="two different columns"):
         plots.decision_regions(model, columns=["city"], ax=ax)
+
+
+@pytest.mark.parametrize("weight", [1, 50])
+def test_a_weight_on_all_rows_leaves_the_ranking_of_columns(weight, ax):
+    random, y = np.random.default_rng(0), np.arange(400) % 2
+    words = np.where(random.random(400) < 0.95, y, 1 - y)
+    notes = [f"{('dull', 'fine')[word]} item{random.integers(9)}" for word in words]
+    data = {"size": random.normal(0.6 * y), "noise": random.normal(size=400), "note": notes}
+    model = NaiveBayes({"note": "text"}).fit(data, y, sample_weight=np.full(400, weight))
+    assert plots.distributions(model, ax=ax).get_title("left").startswith("note by")

@@ -123,8 +123,7 @@ def decision_regions(
 
 def telling_columns(model: Classifier) -> list[str]:
     """The columns in use, those that say most of the class first."""
-    sizes = model.summary.statistics.classes.over(model.posterior.classes)
-    nats = model.posterior.information(sizes)
+    nats = model.posterior.information()
     return sorted(nats, key=lambda name: -nats[name])
 
 

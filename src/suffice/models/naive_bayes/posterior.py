@@ -115,14 +115,13 @@ class ClassPosterior:
             return found[0].marginal(name, classes)
         raise DataError(f"The model makes no use of {name!r}: it is left out, or never varies.")
 
-    def information(self, sizes: Floats) -> dict[str, float]:
-        """Each column's mutual information with classes of these sizes. A bag goes by its kind."""
+    def information(self) -> dict[str, float]:
+        """Each column's mutual information with the class. A bag goes by its kind."""
+        sizes = self.conditionals.statistics.classes.over(self.classes)
+        each = (nats for one in self.conditionals.likelihoods for nats in one.information(sizes))
         found: dict[str, float] = {}
-        for likelihood in self.conditionals.likelihoods:
-            for (name, _), nats in zip(
-                likelihood.terms, likelihood.information(sizes), strict=True
-            ):
-                found[name] = found.get(name, 0) + nats
+        for (name, _), nats in zip(self.terms, each, strict=True):
+            found[name] = found.get(name, 0) + nats
         return found
 
     def scores(
