@@ -143,3 +143,10 @@ def test_a_weight_on_all_rows_leaves_the_ranking_of_columns(weight, ax):
     data = {"size": random.normal(0.6 * y), "noise": random.normal(size=400), "note": notes}
     model = NaiveBayes({"note": "text"}).fit(data, y, sample_weight=np.full(400, weight))
     assert plots.distributions(model, ax=ax).get_title("left").startswith("note by")
+
+
+def test_text_with_telling_blanks_shows_its_words(ax):
+    notes = ["fine work", "fine", None, None] * 20 + ["dull work"] * 80
+    model = NaiveBayes({"note": "text"}).fit({"note": notes}, [0] * 80 + [1] * 80)
+    assert ("note", "blank") in model.model_.posterior.terms
+    assert bars(plots.distributions(model, "note", ax=ax)).keys() == {"fine", "dull", "work"}

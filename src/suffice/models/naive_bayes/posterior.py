@@ -107,12 +107,12 @@ class ClassPosterior:
         return odds / odds.sum(axis=2, keepdims=True)
 
     def marginal(self, name: str, classes: Integers) -> Curves | Bars:
-        """The distribution in these classes of a column's first term, or else of it in its bag."""
-        likelihoods = self.conditionals.likelihoods
-        own = [one for one in likelihoods if any(term[0] == name for term in one.terms)]
-        bag = self.conditionals.kinds.get(name), "bag"
-        if found := own or [one for one in likelihoods if bag in one.terms]:
-            return found[0].marginal(name, classes)
+        """The distribution in these classes of a column's values, or failing that its blanks."""
+        kind = self.conditionals.kinds.get(name)
+        for term in (name, "value"), (name, "blank"), (name, "bag"), (kind, "bag"):
+            for likelihood in self.conditionals.likelihoods:
+                if term in likelihood.terms:
+                    return likelihood.marginal(name, classes)
         raise DataError(f"The model makes no use of {name!r}: it is left out, or never varies.")
 
     def information(self) -> dict[str, float]:
