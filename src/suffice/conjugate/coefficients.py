@@ -16,14 +16,14 @@ from suffice.statistics.square_root import triangle_of
 
 
 class LearnedPrior(NamedTuple):
-    """Each component's prior scale matrix on the learned coefficients: variance · diag(precision²).
+    """Each component's prior scale matrix on the learned coefficients: variance · D.
 
-    The rows inform B, the first `rank` directions of the basis. Any others keep their prior, and so
-    add variance · (diag(precision²) - B Bᵀ) to the posterior's.
+    D is diag(inverse_scales²). The rows inform B, the first `rank` directions of the basis. Any
+    others keep their prior, and so add variance · (D - B Bᵀ) to the posterior's.
     """
 
     variance: Floats
-    precision: Floats
+    inverse_scales: Floats
     rank: int
 
 
@@ -48,8 +48,8 @@ class Coefficients:
     @cached_property
     def null_space_prior(self) -> LearnedPrior | None:
         """The learned prior, if the rows leave some direction uninformed."""
-        learned = self.learned
-        return learned if learned and learned.rank < np.count_nonzero(learned.precision) else None
+        prior = self.learned
+        return prior if prior and prior.rank < np.count_nonzero(prior.inverse_scales) else None
 
     def sum_to_zero(self, groups: list[Integers]) -> Coefficients:
         """Impose a sum-to-zero constraint on each group's coefficients.
@@ -59,12 +59,12 @@ class Coefficients:
         """
         if not self.null_space_prior:
             return self
-        variance, precision, rank = self.null_space_prior
-        shifts = np.zeros((len(precision), len(groups)))
+        variance, inverse_scales, rank = self.null_space_prior
+        shifts = np.zeros((len(inverse_scales), len(groups)))
         for shift, group in zip(shifts.T, groups, strict=True):
-            shift[group] = 1 / np.linalg.norm(1 / precision[group])
+            shift[group] = 1 / np.linalg.norm(1 / inverse_scales[group])
         spectrum = np.pad(self.spectrum, ((0, 0), (len(groups), 0)))
-        learned = LearnedPrior(variance, precision, rank + len(groups))
+        learned = LearnedPrior(variance, inverse_scales, rank + len(groups))
         basis = np.hstack([shifts, self.basis])
         return replace(self, basis=basis, spectrum=spectrum, learned=learned)
 
@@ -79,31 +79,30 @@ class Coefficients:
 
     def covariance(self) -> Floats:
         covariance = self.spread @ self.spread.T
-        if self.null_space_prior:
-            _, precision, rank = self.null_space_prior
-            known = self.basis[:, :rank]
-            covariance += self._null_space_variance * (np.diag(precision**2) - known @ known.T)
+        if prior := self.null_space_prior:
+            known, whole = self.basis[:, : prior.rank], np.diag(prior.inverse_scales**2)
+            covariance += self._null_space_variance * (whole - known @ known.T)
         return covariance
 
     def variance_at(self, rows: CentredRows) -> Floats:
         """The variance of each row times the coefficients, over the whole mixture."""
         spread = rows.times(self.spread)
         variance = np.vecdot(spread, spread)
-        if self.null_space_prior:
-            known = rows.times(self.basis[:, : self.null_space_prior.rank])
-            norms = rows.squared_norms(np.square(self.null_space_prior.precision))
+        if prior := self.null_space_prior:
+            known = rows.times(self.basis[:, : prior.rank])
+            norms = rows.squared_norms(np.square(prior.inverse_scales))
             variance += self._null_space_variance * (norms - np.vecdot(known, known)).clip(min=0)
         return variance
 
     def at(self, rows: CentredRows) -> StudentMixture:
         """The distribution of each row times the coefficients."""
         prior = self.null_space_prior
-        norms = rows.squared_norms(np.square(prior.precision)) if prior else None
+        norms = rows.squared_norms(np.square(prior.inverse_scales)) if prior else None
         return self._mixture(rows.times(self.means.T), rows.times(self.basis), norms)
 
     def marginals(self) -> StudentMixture:
         """The distribution of each coefficient."""
-        norms = np.square(self.null_space_prior.precision) if self.null_space_prior else None
+        norms = np.square(self.null_space_prior.inverse_scales) if self.null_space_prior else None
         return self._mixture(self.means.T, self.basis, norms)
 
     def sample(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
@@ -115,11 +114,11 @@ class Coefficients:
         steps = random.standard_normal((count, self.basis.shape[1]))
         deviations = (steps * np.sqrt(self.spectrum[chosen])) @ self.basis.T
         if self.null_space_prior:
-            variance, precision, rank = self.null_space_prior
+            variance, inverse_scales, rank = self.null_space_prior
             known = self.basis[:, :rank]
-            steps = random.standard_normal((count, len(precision)))
-            informed = (steps / np.where(precision > 0, precision, 1)) @ known @ known.T
-            deviations += np.sqrt(variance[chosen, None]) * (steps * precision - informed)
+            steps = random.standard_normal((count, len(inverse_scales)))
+            informed = (steps / np.where(inverse_scales > 0, inverse_scales, 1)) @ known @ known.T
+            deviations += np.sqrt(variance[chosen, None]) * (steps * inverse_scales - informed)
         draws = self.means[chosen] + deviations * np.sqrt(stretch[:, None])
         return draws, self.noise[chosen] * stretch
 

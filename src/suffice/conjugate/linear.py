@@ -37,7 +37,7 @@ class LinearProblem:
     target: Floats
     dof: float
     """The rows, less one for an intercept."""
-    precision: Floats
+    inverse_scales: Floats
     """(columns,): one over each learned column's scale, and zero for any other."""
     noise: float | None
     least_rss: float
@@ -46,7 +46,7 @@ class LinearProblem:
     """A direction of the inputs that is fainter than this share is taken to be rounding."""
 
     def ridge(self, responses: Floats) -> Ridge:
-        return Ridge.of(self.inputs * self.precision, responses, self.tolerance)
+        return Ridge.of(self.inputs * self.inverse_scales, responses, self.tolerance)
 
 
 def flat_posterior(problem: LinearProblem) -> Coefficients:
@@ -54,9 +54,9 @@ def flat_posterior(problem: LinearProblem) -> Coefficients:
     ridge = problem.ridge(problem.target[:, None])
     rank = len(ridge.singular_values)
     dof = problem.dof - rank
-    if dof < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.precision)):
-        raise too_few_rows(len(problem.precision))
-    basis = problem.precision[:, None] * ridge.directions / ridge.singular_values
+    if dof < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.inverse_scales)):
+        raise too_few_rows(len(problem.inverse_scales))
+    basis = problem.inverse_scales[:, None] * ridge.directions / ridge.singular_values
     rss = np.array([max(np.square(ridge.residual).sum(), problem.least_rss)])
     noise = rss / dof if problem.noise is None else np.array([problem.noise])
     # A flat prior has no evidence of its own. It borrows that of a prior worth one row.
@@ -84,7 +84,7 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
     ridge = problem.ridge(problem.target[:, None])
     squares = np.square(ridge.projected[:, 0])
     floor = max(np.square(ridge.residual).sum(), problem.least_rss)
-    count, halves = max(1, np.count_nonzero(problem.precision)), np.full(len(squares), 0.5)
+    count, halves = max(1, np.count_nonzero(problem.inverse_scales)), np.full(len(squares), 0.5)
 
     def log_density(log_odds: Floats) -> Floats:
         unfitted = ridge.unfitted(np.exp(log_odds) / count)
@@ -98,7 +98,7 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
         noise, dof = (floor + unfitted @ squares) / problem.dof, problem.dof
     else:
         noise, dof = np.full(len(ratios), problem.noise), math.inf
-    basis = problem.precision[:, None] * ridge.directions
+    basis = problem.inverse_scales[:, None] * ridge.directions
     shares = ratios[:, None] * unfitted
     weights, log_evidence = _normalised(log_masses)
     return Coefficients(
@@ -109,7 +109,7 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
         basis=basis,
         spectrum=shares * noise[:, None],
         log_evidence=log_evidence,
-        learned=LearnedPrior(ratios * noise, problem.precision, len(ridge.singular_values)),
+        learned=LearnedPrior(ratios * noise, problem.inverse_scales, len(ridge.singular_values)),
     )
 
 
@@ -117,7 +117,7 @@ def stated_posterior(problem: LinearProblem, stated: Stated) -> Coefficients:
     """Some coefficients stated: the noise, unless known, gets a grid inside that of the ratio."""
     inputs = problem.inputs[:, stated.columns]
     responses = np.column_stack([inputs @ stated.root, problem.target - inputs @ stated.mean])
-    count = np.count_nonzero(problem.precision)
+    count = np.count_nonzero(problem.inverse_scales)
     ridge = problem.ridge(responses)
 
     def at(log_odds: Floats) -> list[_Slice]:
@@ -186,7 +186,7 @@ class _Slice(NamedTuple):
 def _assembled(
     problem: LinearProblem, stated: Stated, ridge: Ridge, slices: list[_Slice], log_masses: Floats
 ) -> Coefficients:
-    learned = problem.precision[:, None] * ridge.directions
+    learned = problem.inverse_scales[:, None] * ridge.directions
     rank, size = len(ridge.singular_values), len(stated.columns)
     slice_weights, log_evidence = _normalised(log_masses)
     bases, means, spectra, weights = [learned], [], [], []
@@ -212,7 +212,7 @@ def _assembled(
         basis=np.hstack(bases),
         spectrum=np.vstack(spectra),
         log_evidence=log_evidence,
-        learned=LearnedPrior(prior_variances, problem.precision, rank),
+        learned=LearnedPrior(prior_variances, problem.inverse_scales, rank),
     )
 
 

@@ -168,8 +168,8 @@ def prior_of(model: Regression, position: int) -> tuple[str, StudentMixture | No
         own = stated.columns == position
         variance = np.square(stated.root[own]).sum(axis=1, keepdims=True)
         return "stated", StudentMixture(np.ones(1), stated.mean[own, None], variance, math.inf)
-    coefficients = posterior.coefficients
-    if coefficients.learned is None or position == len(posterior.slopes):
+    coefficients, learned = posterior.coefficients, posterior.coefficients.learned
+    if learned is None or position == len(posterior.slopes):
         return "flat", None
-    scales = coefficients.learned.variance[None] * coefficients.learned.precision[position] ** 2
+    scales = learned.variance[None] * learned.inverse_scales[position] ** 2
     return "learned", StudentMixture(coefficients.weights, 0 * scales, scales, coefficients.dof)

@@ -147,23 +147,23 @@ def _problem(
         if dof < 1 or not scatter:
             least_rss = 2 * scatter / rows or level**2 or 1.0
         dof = 1.0
-    precision = (scales > 0) / (scales + (scales == 0))
+    inverse_scales = (scales > 0) / (scales + (scales == 0))
     noise = None if settings.noise_variance is None else float(settings.noise_variance)
     dof = max(dof, 1e-12)
-    tolerance = rank_tolerance(moments)
-    return linear.LinearProblem(root[:, :-1], target, dof, precision, noise, least_rss, tolerance)
+    inputs, tolerance = root[:, :-1], rank_tolerance(moments)
+    return linear.LinearProblem(inputs, target, dof, inverse_scales, noise, least_rss, tolerance)
 
 
 def _coefficients(
     problem: linear.LinearProblem, settings: RegressionSettings, stated: linear.Stated | None
 ) -> Coefficients:
     if stated:
-        problem.precision[stated.columns] = 0
+        problem.inverse_scales[stated.columns] = 0
         return linear.stated_posterior(problem, stated)
     if settings.prior == "flat":
         return linear.flat_posterior(problem)
-    if settings.prior == "ard" and problem.precision.any():
-        scaled = problem.inputs * problem.precision
+    if settings.prior == "ard" and problem.inverse_scales.any():
+        scaled = problem.inputs * problem.inverse_scales
         relevance = relevances(scaled, problem.target, max(problem.dof, 1), problem.noise)
-        problem = replace(problem, precision=problem.precision * relevance)
+        problem = replace(problem, inverse_scales=problem.inverse_scales * relevance)
     return linear.learned_posterior(problem)
