@@ -54,8 +54,10 @@ class Histograms:
             tags = np.arange(len(numbers))
         keys = np.empty(numbers.shape[::-1], np.int64)
         _to_keys(row_major(numbers).view(np.int64), tags, keys)
-        bits = np.full(len(columns), FINEST)
-        return cls._collected(columns, groups.levels, bits, keys, weights.reshape(1, -1, 1), codes)
+        bits, capacity = np.full(len(columns), FINEST), _capacity(columns, groups.levels)
+        amounts = weights.reshape(1, -1, 1)
+        cells = _collected(bits, keys, amounts, codes, len(groups.levels), capacity)
+        return cls(columns, groups.levels, bits, *cells)
 
     @property
     def capacity(self) -> int:
@@ -70,18 +72,12 @@ class Histograms:
         return low, high
 
     def coarsened(self, cells: int) -> Histograms:
-        keys = self.keys | np.arange(self.keys.shape[1])
-        bits = self.dropped_bits.copy()
-        return self._collected(self.columns, self.groups, bits, keys, self.counts, None, cells)
+        return self._with_cells(self.dropped_bits.copy(), self.keys, self.counts, cells)
 
     def regrouped(self, bins: Integers) -> Floats:
         """(columns, bins, groups) for ascending (columns, cells) bin numbers."""
-        keys = np.where(self.keys == EMPTY, EMPTY, bins << FINEST) | np.arange(bins.shape[1])
-        bits = np.full(len(bins), FINEST)
-        cells = bins.shape[1]
-        return self._collected(
-            self.columns, self.groups, bits, keys, self.counts, None, cells
-        ).counts
+        keys = np.where(self.keys == EMPTY, EMPTY, bins << FINEST)
+        return self._with_cells(np.full(len(bins), FINEST), keys, self.counts, bins.shape[1]).counts
 
     def over(self, columns: Labels, groups: Labels) -> Histograms:
         counts = relabelled(self.counts, self.groups, groups, axis=2)
@@ -93,53 +89,51 @@ class Histograms:
         return Histograms(columns, groups, bits, keys, counts)
 
     def __add__(self, other: Histograms) -> Histograms:
-        columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
-        one, two = self.over(columns, groups), other.over(columns, groups)
-        return one._joined(two, _capacity(columns, groups))
+        one, two = self._aligned(other)
+        return one._joined(two, one.capacity)
 
     def __sub__(self, other: Histograms) -> Histograms:
         """Bits once dropped stay dropped."""
-        columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
-        whole, part = self.over(columns, groups), other.over(columns, groups)
-        on_shared_cells = (
-            whole._joined(part.scaled(0), _TAG_BITS),
-            whole.scaled(0)._joined(part, _TAG_BITS),
-        )
-        counts = remainder(on_shared_cells[0].counts, on_shared_cells[1].counts)
-        keys = np.where(counts.any(axis=2), on_shared_cells[0].keys, EMPTY)
-        return replace(on_shared_cells[0], keys=keys, counts=counts).coarsened(_TAG_BITS)
+        whole, part = self._aligned(other)
+        # Each is joined with the other's empty cells, so that the two line up.
+        held = whole._joined(part.scaled(0), _TAG_BITS)
+        counts = remainder(held.counts, whole.scaled(0)._joined(part, _TAG_BITS).counts)
+        keys = np.where(counts.any(axis=2), held.keys, EMPTY)
+        return held._with_cells(held.dropped_bits, keys, counts, _TAG_BITS)
 
     def scaled(self, factor: float) -> Histograms:
         return replace(self, counts=self.counts * factor)
 
-    def _joined(self, other: Histograms, cells: int) -> Histograms:
-        keys = np.hstack([self.keys, other.keys])
-        keys |= np.arange(keys.shape[1])
-        bits = np.maximum(self.dropped_bits, other.dropped_bits)
-        counts = np.hstack([self.counts, other.counts])
-        return self._collected(self.columns, self.groups, bits, keys, counts, None, cells)
+    def _aligned(self, other: Histograms) -> tuple[Histograms, Histograms]:
+        columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
+        return self.over(columns, groups), other.over(columns, groups)
 
-    @classmethod
-    def _collected(
-        cls,
-        columns: Labels,
-        groups: Labels,
-        bits: Integers,
-        keys: Integers,
-        amounts: Floats,
-        first_groups: Integers | None,
-        cells: int | None = None,
-    ) -> Histograms:
-        """A key tagged i adds `amounts[column, i]` to its cell, from `first_groups[i]` on."""
-        keys = np.ascontiguousarray(keys)
-        keys.sort(axis=1)
-        width = _drop_bits(keys, bits, cells or _capacity(columns, groups))
-        require_room((len(columns), width, len(groups)))
-        cell_keys = np.full((len(columns), width), EMPTY)
-        counts = np.zeros((len(columns), width, len(groups)))
-        first_groups = np.zeros(keys.shape[1], np.int64) if first_groups is None else first_groups
-        _sum_cells(keys, bits, np.ascontiguousarray(amounts), first_groups, cell_keys, counts)
-        return cls(columns, groups, bits, cell_keys, counts)
+    def _joined(self, other: Histograms, cells: int) -> Histograms:
+        keys, counts = np.hstack([self.keys, other.keys]), np.hstack([self.counts, other.counts])
+        bits = np.maximum(self.dropped_bits, other.dropped_bits)
+        return self._with_cells(bits, keys, counts, cells)
+
+    def _with_cells(self, bits: Integers, keys: Integers, counts: Floats, most: int) -> Histograms:
+        """Of these cells, in any order, merged until no column has more than `most`."""
+        tags = np.arange(keys.shape[1])
+        cells = _collected(bits, keys | tags, counts, 0 * tags, len(self.groups), most)
+        return Histograms(self.columns, self.groups, bits, *cells)
+
+
+def _collected(
+    bits: Integers, keys: Integers, amounts: Floats, first_groups: Integers, groups: int, most: int
+) -> tuple[Integers, Floats]:
+    """The cells' keys and counts, with `bits` raised in place to leave at `most` so many a column.
+
+    A key tagged i adds `amounts[column, i]` to its cell, from `first_groups[i]` on.
+    """
+    keys = np.ascontiguousarray(keys)
+    keys.sort(axis=1)
+    shape = len(keys), _drop_bits(keys, bits, most), groups
+    require_room(shape)
+    cell_keys, counts = np.full(shape[:2], EMPTY), np.zeros(shape)
+    _sum_cells(keys, bits, np.ascontiguousarray(amounts), first_groups, cell_keys, counts)
+    return cell_keys, counts
 
 
 def _capacity(columns: Labels, groups: Labels) -> int:
