@@ -61,15 +61,9 @@ def flat_posterior(problem: LinearProblem) -> Coefficients:
     noise = rss / dof if problem.noise is None else np.array([problem.noise])
     # A flat prior has no evidence of its own. It borrows that of a prior worth one row.
     log_evidence = _log_marginal(problem, rss)[0] - rank / 2 * math.log(problem.dof + 1)
-    return Coefficients(
-        weights=np.ones(1),
-        means=(basis @ ridge.projected).T,
-        noise=noise,
-        dof=dof if problem.noise is None else math.inf,
-        basis=basis,
-        spectrum=np.full((1, rank), noise[0]),
-        log_evidence=float(log_evidence),
-    )
+    means, spectrum = (basis @ ridge.projected).T, np.full((1, rank), noise[0])
+    dof = dof if problem.noise is None else math.inf
+    return Coefficients(np.ones(1), means, noise, dof, basis, spectrum, float(log_evidence))
 
 
 def too_few_rows(columns: int) -> DataError:
@@ -101,16 +95,10 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
     basis = problem.inverse_scales[:, None] * ridge.directions
     shares = ratios[:, None] * unfitted
     weights, log_evidence = _normalised(log_masses)
-    return Coefficients(
-        weights=weights,
-        means=(shares * (ridge.singular_values * ridge.projected[:, 0])) @ basis.T,
-        noise=noise,
-        dof=dof,
-        basis=basis,
-        spectrum=shares * noise[:, None],
-        log_evidence=log_evidence,
-        learned=LearnedPrior(ratios * noise, problem.inverse_scales, len(ridge.singular_values)),
-    )
+    means = (shares * (ridge.singular_values * ridge.projected[:, 0])) @ basis.T
+    spectrum = shares * noise[:, None]
+    prior = LearnedPrior(ratios * noise, problem.inverse_scales, len(ridge.singular_values))
+    return Coefficients(weights, means, noise, dof, basis, spectrum, log_evidence, prior)
 
 
 def stated_posterior(problem: LinearProblem, stated: Stated) -> Coefficients:
@@ -178,9 +166,8 @@ class _Slice(NamedTuple):
             log_masses = log_density(log_noise)
         noise = np.exp(log_noise)
         total = noise[:, None] + squares
-        return cls(
-            ratio, noise, log_masses, axes.T, lengths * along / total, noise[:, None] / total
-        )
+        means, variances = lengths * along / total, noise[:, None] / total
+        return cls(ratio, noise, log_masses, axes.T, means, variances)
 
 
 def _assembled(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,9 +57,8 @@ def coefficients(
         which = f"The {len(drawn)} strongest of {len(names):,}"
     step = "one sd, or one level" if standardized else "one unit"
     target = label(regression.summary.schema.target or "y", 24)
-    return style.finish(
-        ax, f"{which}, with {level * 100:g}% intervals", f"change in {target} for {step}"
-    )
+    title = f"{which}, with {level * 100:g}% intervals"
+    return style.finish(ax, title, f"change in {target} for {step}")
 
 
 def prior_and_posterior(model: Any, term: str | None = None, *, ax: Axes | None = None) -> Axes:
@@ -97,9 +95,8 @@ def prior_and_posterior(model: Any, term: str | None = None, *, ax: Axes | None 
     ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
     ax.set_yticks([])
     ax.margins(x=0)
-    return style.finish(
-        ax, f"Prior and posterior: {label(names[position])}", "coefficient", "density"
-    )
+    title = f"Prior and posterior: {label(names[position])}"
+    return style.finish(ax, title, "coefficient", "density")
 
 
 def spreads(posterior: RegressionPosterior) -> Floats:
@@ -122,9 +119,8 @@ def stated_first(model: Regression) -> list[int]:
 
 def _marginals(posterior: RegressionPosterior, positions: Integers) -> StudentMixture:
     each = posterior.coefficients.marginals()
-    return replace(
-        each, centres=each.centres[positions], squared_scales=each.squared_scales[positions]
-    )
+    centres, squared_scales = each.centres[positions], each.squared_scales[positions]
+    return StudentMixture(each.weights, centres, squared_scales, each.dof)
 
 
 def _is_point(belief: StudentMixture) -> bool:
@@ -134,9 +130,7 @@ def _is_point(belief: StudentMixture) -> bool:
 def _grid(after: StudentMixture, before: StudentMixture | None) -> Floats:
     """Fine over each of the two, however far apart or unequal they are."""
     beliefs = [(after, 0.999), *([] if before is None else [(before, 0.99)])]
-    ends = [
-        [one.mean()[0]] * 2 if _is_point(one) else one.interval(level)[0] for one, level in beliefs
-    ]
+    ends = [[it.mean()[0]] * 2 if _is_point(it) else it.interval(level)[0] for it, level in beliefs]
     low, high = np.min(ends), np.max(ends)
     margin = (high - low) / 12 or 1
     spans = [(a - (b - a) / 3, b + (b - a) / 3) for a, b in ends] + [(low - margin, high + margin)]
@@ -161,9 +155,8 @@ def prior_of(model: Regression, position: int) -> tuple[str, StudentMixture | No
     The intercept's position is one past the last term's.
     """
     posterior, settings = model.posterior, model.settings
-    stated = settings.stated(
-        [*posterior.design.terms.labels, *[INTERCEPT] * settings.states_intercept]
-    )
+    labels = [*posterior.design.terms.labels, *[INTERCEPT] * settings.states_intercept]
+    stated = settings.stated(labels)
     if stated and position in stated.columns:
         own = stated.columns == position
         variance = np.square(stated.root[own]).sum(axis=1, keepdims=True)

@@ -28,9 +28,8 @@ def coverage(
     ax = _square(ax, "intervals too narrow", "intervals too wide")
     stated, observed = evaluation.curve["stated"], evaluation.curve["observed"]
     ax.plot(stated, observed, "o-", color=style.BLUE, markersize=4, clip_on=False)
-    return style.finish(
-        ax, f"Coverage {_method(evaluation)}", "level of the interval", "rows inside it"
-    )
+    title = f"Coverage {_method(evaluation)}"
+    return style.finish(ax, title, "level of the interval", "rows inside it")
 
 
 def reliability(

@@ -90,10 +90,8 @@ def main_states(answer: Distribution) -> list[tuple[object, float]]:
         return list(zip(states, chances.tolist(), strict=True))
     order = np.argsort(-chances, kind="stable")
     kept, rest = np.sort(order[: _MOST_STATES - 1]), order[_MOST_STATES - 1 :]
-    return [
-        *((states[at], chances[at]) for at in kept),
-        (f"{len(rest):,} others", chances[rest].sum()),
-    ]
+    others = f"{len(rest):,} others", chances[rest].sum()
+    return [*((states[at], chances[at]) for at in kept), others]
 
 
 def moments(answer: Mixture) -> str:

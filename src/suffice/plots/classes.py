@@ -62,9 +62,8 @@ def distributions(
         if classifier.summary.schema.type_of[name] == "date":
             style.date_ticks(ax.xaxis)
         style.finish(ax, title, label(name, 60), found.unit)
-    style.legend(
-        ax, [(Patch(color=tone), names[at]) for tone, at in zip(tones, drawn, strict=True)]
-    )
+    entries = [(Patch(color=tone), names[at]) for tone, at in zip(tones, drawn, strict=True)]
+    style.legend(ax, entries)
     return ax
 
 
@@ -84,10 +83,9 @@ def decision_regions(
     """
     classifier = model_of(model, Classifier)
     choices = plane_columns(classifier)
-    what = "number or category in use called"
-    names = (
-        choices[:2] if columns is None else [chosen(what, c, choices) for c in as_names(columns)]
-    )
+    names = choices[:2]
+    if columns is not None:
+        names = [chosen("number or category in use called", c, choices) for c in as_names(columns)]
     if len(names) != 2 or names[0] == names[1]:
         raise DataError("Decision regions need two different columns, of numbers or categories.")
     sample = None if X is None else sample_of(classifier, X, y)
@@ -226,12 +224,10 @@ def _draw_regions(
     lead = np.ptp(np.sort(merits, axis=2)[:, :, -2:], axis=2)
     image = to_rgba_array(tones)[best]
     image[:, :, 3] = 0.1 + 0.22 * lead / (lead.max() or 1)
-    extent = (*across.ends, *up.ends)
-    ax.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    placed: dict[str, Any] = {"origin": "lower", "extent": (*across.ends, *up.ends)}
+    ax.imshow(image, **placed, aspect="auto", interpolation="nearest")
     won = np.unique(best).tolist()
     for at in won if 1 < len(won) <= _MOST_NAMED else ():
         margin = merits[:, :, at] - np.delete(merits, at, axis=2).max(axis=2)
-        ax.contour(
-            margin, [0], origin="lower", extent=extent, colors="white", linewidths=1.5, zorder=0.5
-        )
+        ax.contour(margin, [0], **placed, colors="white", linewidths=1.5, zorder=0.5)
     return won

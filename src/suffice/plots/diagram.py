@@ -72,10 +72,9 @@ class Diagram:
         shrunk = min(1, _MOST_INCHES / max(width, height))
         ax = style.axes(ax, (width * shrunk, height * shrunk))
         for ink, paths in self._paths.items():
-            shapes = PathCollection(
-                paths, facecolors=ink.face, edgecolors=ink.edge, zorder=ink.layer
-            )
-            shapes.set(linewidth=ink.width, linestyle=(0, (4, 2.5)) if ink.dashed else "-")
+            shapes = PathCollection(paths, facecolors=ink.face, edgecolors=ink.edge)
+            dashes = (0, (4, 2.5)) if ink.dashed else "-"
+            shapes.set(zorder=ink.layer, linewidth=ink.width, linestyle=dashes)
             ax.add_collection(shapes, autolim=False)
         written = literal(text for _, _, text, _ in self._texts)
         for x, y, text, options in self._texts:

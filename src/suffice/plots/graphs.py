@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from suffice.errors import DataError
+from suffice.errors import DataError, listed
 from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.models.networks import BayesianNetwork, FactorGraph
 from suffice.models.networks.queries.compiled import Values
@@ -85,7 +85,7 @@ def network_diagram(
 ) -> Diagram:
     dag = model if isinstance(model, Dag) else model_of(model, BayesianNetwork).dag
     names = _drawn(dag.order, variables)
-    if isinstance(model, BayesianNetwork) and (model.model_.has_tables):
+    if isinstance(model, BayesianNetwork) and model.model_.has_tables:
         bars = len(names) <= MOST_WITH_BARS if bars is None else bars
         cards = _cards(model, names, bars, given, method)
     elif any(given) or bars:
@@ -93,11 +93,8 @@ def network_diagram(
     else:
         cards = [Card(name) for name in names]
     numbers = {name: at for at, name in enumerate(names)}
-    edges = [
-        (a, b)
-        for a, b in dag.edges
-        if a in numbers and b in numbers and cards[numbers[b]].role != "set"
-    ]
+    uncut = {card.name for card in cards if card.role != "set"}
+    edges = [(a, b) for a, b in dag.edges if a in numbers and b in uncut]
     sizes = np.array([card.size for card in cards])
     placed = layout.layered(sizes, [(numbers[a], numbers[b]) for a, b in edges])
 
@@ -170,6 +167,5 @@ def _with_cards(cards: list[Card], placed: layout.Placement, given: Conditions) 
     for card, (x, y) in zip(cards, placed.centres, strict=False):
         card.draw(diagram, x, y)
     if parts := given.phrases():
-        rest = f" and {len(parts) - 3:,} more" if len(parts) > 3 else ""
-        diagram.title = f"Given {', '.join(parts[:3])}{rest}"
+        diagram.title = f"Given {listed(parts, 3, str)}"
     return diagram

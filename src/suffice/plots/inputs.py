@@ -62,9 +62,8 @@ def sample_of(model: Supervised[Any], X: Any, y: Any) -> ShownRows:
         assert batch.target is not None
         blanks, count = model.blank_targets(batch.target), len(batch.table)
         rows = np.arange(count) if blanks is None else np.flatnonzero(~blanks)
-        new = ShownRows.drawn(
-            batch if blanks is None else batch.take(rows), MOST_DOTS, None, random
-        )
+        labelled = batch if blanks is None else batch.take(rows)
+        new = ShownRows.drawn(labelled, MOST_DOTS, None, random)
         new = replace(new, positions=read + rows[new.positions])
         sample, read = sample + new if sample else new, read + count
     if sample is None or not sample.total:

@@ -38,15 +38,15 @@ def layered(sizes: Floats, edges: Pairs) -> Placement:
     passes = _passes(len(sizes), edges)
     if passes > _MOST_PASSES:
         return springy(sizes, edges, directed=True)
-    options: dict[str, Any] = {"nodesep": 0.2, "ranksep": 0.38, **_PACKED}
+    options: dict[str, Any] = {"directed": True, "nodesep": 0.2, "ranksep": 0.38, **_PACKED}
     if passes > _MOST_CURVED_PASSES:
         options |= {"splines": "line", "nslimit": 2, "mclimit": 0.3}
-    upright = _laid_out("dot", sizes, edges, True, options)
+    upright = _laid_out("dot", sizes, edges, options)
     if upright.width <= _PAGE_WIDTH:
         return upright
     # Boxes are wider than tall, so a broad graph may be narrower on its side.
     options |= {"rankdir": "LR", "nodesep": 0.1, "ranksep": 0.55}
-    return min(upright, _laid_out("dot", sizes, edges, True, options), key=lambda one: one.width)
+    return min(upright, _laid_out("dot", sizes, edges, options), key=lambda one: one.width)
 
 
 def springy(sizes: Floats, edges: Pairs, directed: bool = False) -> Placement:
@@ -54,7 +54,7 @@ def springy(sizes: Floats, edges: Pairs, directed: bool = False) -> Placement:
     rounds = max(8, min(60, 15_000 // len(sizes)))
     options = {"mode": "sgd", "maxiter": rounds, "overlap": "vpsc", "sep": "+4", **_PACKED}
     length = (sizes[:, 0].mean() + 14) / 72 * min(4, max(1, len(edges) / len(sizes) / 1.5))
-    return _laid_out("neato", sizes, edges, directed, options, length)
+    return _laid_out("neato", sizes, edges, options | {"directed": directed}, length)
 
 
 def _passes(nodes: int, edges: Pairs) -> int:
@@ -62,26 +62,20 @@ def _passes(nodes: int, edges: Pairs) -> int:
     depths = [0] * nodes
     for parent, child in sorted(edges):
         depths[child] = max(depths[child], depths[parent] + 1)
-    lowered = {
-        a: depths[b] - 1 for a, b in sorted(edges, key=lambda e: -depths[e[1]]) if not depths[a]
-    }
+    deepest_first = sorted(edges, key=lambda edge: -depths[edge[1]])
+    lowered = {root: depths[child] - 1 for root, child in deepest_first if not depths[root]}
     return sum(depths[child] - lowered.get(parent, depths[parent]) for parent, child in edges)
 
 
 def _laid_out(
-    program: str,
-    sizes: Floats,
-    edges: Pairs,
-    directed: bool,
-    options: dict[str, Any],
-    length: float = 1,
+    program: str, sizes: Floats, edges: Pairs, options: dict[str, Any], length: float = 1
 ) -> Placement:
     if len(sizes) > MOST_NODES or len(edges) > MOST_EDGES:
         raise TooLarge(
             f"The picture would have {len(sizes):,} nodes and {len(edges):,} edges, and the limits "
             f"are {MOST_NODES:,} and {MOST_EDGES:,}. Draw a part of it, by naming `variables`."
         )
-    graph = AGraph(directed=directed, **options)
+    graph = AGraph(**options)
     graph.node_attr.update(label="", shape="box", fixedsize="true")
     graph.edge_attr.update(len=f"{length:.3f}", arrowsize=0.7)
     for node, (width, height) in enumerate(sizes / 72):

@@ -73,10 +73,8 @@ def _upright_fonts() -> list[FontEntry]:
     for path in set(font_manager.findSystemFonts()) - {one.fname for one in fontManager.ttflist}:
         with suppress(OSError, RuntimeError):
             fontManager.addfont(path)
-    upright = (
-        one for one in fontManager.ttflist if one.style == "normal" and "Resort" not in one.name
-    )
-    return sorted(upright, key=_preference)
+    upright = (one for one in fontManager.ttflist if one.style == "normal")
+    return sorted((one for one in upright if "Resort" not in one.name), key=_preference)
 
 
 def _preference(font: FontEntry) -> tuple[Any, ...]:

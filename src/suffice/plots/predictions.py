@@ -43,7 +43,8 @@ def fit(
     sample = None if X is None else sample_of(regression, X, y)
     target = label(schema.target or "y")
     if np.ndim(column):
-        return _along_values(posterior, sample, as_column(column, "column"), level, target, ax)
+        ax = _along_values(ax, regression, as_column(column, "column"), sample, level)
+        return style.finish(ax, "Fit", "", target)
     columns = influential_columns(posterior)
     if not columns:
         raise DataError("The model has no column to draw the fit along.")
@@ -86,14 +87,11 @@ def residuals(
 
     ax = style.axes(ax)
     ax.axhline(0, color=style.GREY, linewidth=0.9)
-    entries = [
-        (style.dots(ax, mean[rows], (truth - mean)[rows], colour, len(mean)), name)
-        for rows, colour, name in (
-            (inside, style.BLUE, f"inside the {level * 100:g}% interval: {inside.mean():.0%}"),
-            (~inside, style.ORANGE, f"outside: {1 - inside.mean():.0%}"),
-        )
-    ]
-    style.legend(ax, entries, markerscale=1.5)
+    hits = style.dots(ax, mean[inside], (truth - mean)[inside], style.BLUE, len(mean))
+    misses = style.dots(ax, mean[~inside], (truth - mean)[~inside], style.ORANGE, len(mean))
+    within = f"inside the {level * 100:g}% interval: {inside.mean():.0%}"
+    outside = f"outside: {1 - inside.mean():.0%}"
+    style.legend(ax, [(hits, within), (misses, outside)], markerscale=1.5)
     which = "the given rows" if sample.total == len(mean) else f"{len(mean):,} of the given rows"
     target = label(regression.summary.schema.target or "y")
     title = f"{'Leave-one-out residuals' if leave_one_out else 'Residuals'} on {which}"
@@ -127,11 +125,9 @@ def _along_numbers(
 def _along_levels(
     ax: Axes, posterior: RegressionPosterior, name: str, sample: ShownRows | None, level: float
 ) -> list[Any]:
-    terms = posterior.design.terms
-    shares = posterior.design.moments.mean[terms.spans[terms.categorical[name]]]
-    levels = [
-        terms.categorical[name].levels[at] for at in np.sort(np.argsort(-shares)[:_MOST_LEVELS])
-    ]
+    block = posterior.design.terms.categorical[name]
+    shares = posterior.design.moments.mean[posterior.design.terms.spans[block]]
+    levels = [block.levels[at] for at in np.sort(np.argsort(-shares)[:_MOST_LEVELS])]
     table, places = _typical(posterior, name, as_column(levels, name)), np.arange(len(levels))
     mean, (lower, upper) = posterior.mean(table), posterior.interval(table, level).T
     ax.use_sticky_edges = False
@@ -139,10 +135,8 @@ def _along_levels(
     line = ax.hlines(mean, places - 0.3, places + 0.3, style.BLUE, linewidth=2, zorder=3)
     entries = [(line, "prediction"), (band[0], f"{level * 100:g}% of new rows")]
     if sample is not None:
-        codes = Levels(name, terms.categorical[name].levels).encode(sample.table.column(name))
-        place_of = [
-            levels.index(one) if one in levels else -1 for one in terms.categorical[name].levels
-        ]
+        codes = Levels(name, block.levels).encode(sample.table.column(name))
+        place_of = [levels.index(one) if one in levels else -1 for one in block.levels]
         # The two codes below zero, unseen and blank, count from the end.
         found = np.array([*place_of, -1, 0 if levels[0] == "" else -1])[codes]
         sample, found = sample.take(np.flatnonzero(found >= 0)), found[found >= 0]
@@ -155,12 +149,7 @@ def _along_levels(
 
 
 def _along_values(
-    posterior: RegressionPosterior,
-    sample: ShownRows | None,
-    column: Column,
-    level: float,
-    target: str,
-    ax: Axes | None,
+    ax: Axes | None, model: Regression, column: Column, sample: ShownRows | None, level: float
 ) -> Axes:
     if sample is None or len(column) != sample.read:
         raise DataError(
@@ -170,10 +159,11 @@ def _along_values(
     sample, values = sample.take(np.argsort(values)), np.sort(values)
     ax = style.axes(ax)
     rows = style.dots(ax, values, target_values(sample.target)[:, 0], style.GREY, len(values))
-    style.legend(ax, [*_bands(ax, posterior, values, sample.table, level), (rows, sample.caption)])
+    bands = _bands(ax, model.posterior, values, sample.table, level)
+    style.legend(ax, [*bands, (rows, sample.caption)])
     if holds(column) == "date":
         style.date_ticks(ax.xaxis)
-    return style.finish(ax, "Fit", "", target)
+    return ax
 
 
 def _bands(
@@ -192,14 +182,11 @@ def _bands(
 def _typical(posterior: RegressionPosterior, name: str, values: Column) -> Table:
     """Rows with these values in one column, and the mean or the commonest level in the others."""
     terms, means, rows = posterior.design.terms, posterior.design.moments.mean, len(values)
-    columns: dict[str, Column] = {
-        own: np.broadcast_to(mean, rows)
-        for own, mean in zip(terms.linear.labels, means, strict=False)
-    }
+    numbers = zip(terms.linear.labels, means, strict=False)
+    columns: dict[str, Column] = {own: np.broadcast_to(mean, rows) for own, mean in numbers}
     for own, block in terms.categorical.items():
-        columns[own] = as_column(
-            [block.levels[int(means[terms.spans[block]].argmax())]] * rows, own
-        )
+        commonest = block.levels[int(means[terms.spans[block]].argmax())]
+        columns[own] = as_column([commonest] * rows, own)
     return ColumnTable(columns | {name: values}, True, Origin(range(rows)))
 
 

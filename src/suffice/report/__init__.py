@@ -42,7 +42,6 @@ def write_report(
             if evidence or do or likelihood:
                 raise DataError("Evidence applies to networks and factor graphs.")
             fitted = model_of(model, Supervised)  # type: ignore[type-abstract]
-            page = supervised_page(
-                fitted, None if X is None else source_of(fitted, X, y), level, costs
-            )
+            source = None if X is None else source_of(fitted, X, y)
+            page = supervised_page(fitted, source, level, costs)
         file.write(page.html().encode(errors="replace"))

@@ -77,9 +77,8 @@ def _pictures(model: Any, given: graphs.Conditions, answerable: bool) -> Iterato
 def _cell(answer: Any) -> Any:
     if not isinstance(answer, Distribution):
         return cards.moments(answer)
-    return tuple(
-        (str(state), share, cards.percent(share)) for state, share in cards.main_states(answer)
-    )
+    states = cards.main_states(answer)
+    return tuple((str(state), share, cards.percent(share)) for state, share in states)
 
 
 def _scored(model: Any, source: Source) -> Section:
@@ -123,9 +122,8 @@ def _sums(marginals: Marginals, rows: Rows) -> ScoreSums:
         else:
             chances = _densities(marginals[name], numbers[:, variable.number])
         apart += np.log(chances.clip(min=1e-300)).sum()
-    return ScoreSums(
-        rows=len(joint), possible=int(possible.sum()), joint=joint[possible].sum(), apart=apart
-    )
+    count, total = int(possible.sum()), joint[possible].sum()
+    return ScoreSums(rows=len(joint), possible=count, joint=total, apart=apart)
 
 
 def _densities(marginal: Mixture, values: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from suffice.data.source import Source
 from suffice.decisions import Costs
-from suffice.errors import DataError
+from suffice.errors import DataError, counted
 from suffice.evaluation.results import Evaluation
 from suffice.evaluation.validation import cross_validate, score
 from suffice.models.supervised import Supervised
@@ -80,7 +80,7 @@ def on_given_rows(count: int, source: Source, learned: bool) -> str:
     """A file goes by its name alone: its folder is no business of the page's reader."""
     paths = source.data if isinstance(source.data, list | tuple) else [source.data]
     named = source.is_files and len(paths) == 1 and paths[0] != "-"
-    rows = f"{count:,} row{'s' * (count != 1)}" + (f" of {Path(paths[0]).name}" if named else "")
+    rows = counted(count, "row") + (f" of {Path(paths[0]).name}" if named else "")
     caveat = _TRAINING_ROWS if learned else _UNKNOWN_ROWS
     return f"On the given rows: {rows}, scored by the model as it is. {caveat}"
 

@@ -31,9 +31,8 @@ def supervised_page(
         return Page(description, [], subject=subject)
     listings = [Listing(name.capitalize(), table) for name, table in description.tables.items()]
     if len(classes := description.facts.get("classes", ())) > 12:
-        listings.append(
-            Listing("Classes", {"class": list(classes), "share": list(classes.values())})
-        )
+        shares = {"class": list(classes), "share": list(classes.values())}
+        listings.append(Listing("Classes", shares))
 
     scored, sample = scores.UNSCORED, None
     if source is not None:
@@ -49,9 +48,8 @@ def supervised_page(
     sections = [scored, Section("What it learned", (), [*pictures, *listings])]
     if sample is None:
         return Page(description, sections[::-1], subject=subject)
-    held = (
-        f"Of the given rows this page holds only dots and bars, for at most {len(sample.table):,}."
-    )
+    most = len(sample.table)
+    held = f"Of the given rows this page holds only dots and bars, for at most {most:,}."
     return Page(description, sections, held, subject)
 
 

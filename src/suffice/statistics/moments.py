@@ -141,14 +141,9 @@ class Moments:
     def with_constants(self, labels: Labels, values: Floats) -> Moments:
         """With further columns, each constant within a group. `values` is (*axes, labels)."""
         weight, zeros = self.weight[..., None], np.zeros(values.shape)
-        mean, nonzero, peak = (
-            np.concatenate(pair, axis=-1)
-            for pair in zip(
-                (self.mean, self.nonzero, self.peak),
-                (values * (weight > 0), weight * (values != 0), zeros),
-                strict=True,
-            )
-        )
+        mean = np.concatenate([self.mean, values * (weight > 0)], axis=-1)
+        nonzero = np.concatenate([self.nonzero, weight * (values != 0)], axis=-1)
+        peak = np.concatenate([self.peak, zeros], axis=-1)
         root = np.pad(self.root, [(0, 0)] * len(self.axes) + [(0, len(labels))] * 2)
         return Moments(self.labels + labels, self.weight, mean, root, nonzero, peak, self.axes)
 

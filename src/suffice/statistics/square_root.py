@@ -103,10 +103,8 @@ def downdated(whole: Floats, part: Floats, size: Floats) -> Floats:
     norms[norms == 0] = 1
     # As shares of a column's scatter: the error of this step, and the most of all earlier ones.
     least = norms.min(axis=-1, initial=1)
-    rounding, gathered = (
-        1e-13 / least,
-        np.maximum(1e-11 / least, (1e-12 / least**2).clip(1e-9, 1e-7)),
-    )
+    rounding = 1e-13 / least
+    gathered = np.maximum(1e-11 / least, (1e-12 / least**2).clip(1e-9, 1e-7))
     _, lengths, directions = np.linalg.svd(whole, full_matrices=False)
     along, faintest = part @ directions.mT, np.full((*lengths.shape[:-1], 1), 1e-12)
     while faintest.max(initial=0) < 1e-7:

@@ -35,7 +35,7 @@ class LabelledScores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The loss ½ wᵀ curvature w - pullᵀ w."""
+    """The loss ½ wᵀ curvature w - linear_termᵀ w."""
 
     terms: Labels = ()
     curvature: Floats = field(default_factory=lambda: np.zeros((0, 0)))
@@ -53,37 +53,28 @@ class Calibration:
 
     @cached_property
     def weights(self) -> Floats:
-        curvature, linear_term = self._with_prior()
-        return _non_negative_minimum(curvature, linear_term)
+        return _non_negative_minimum(*self._with_prior())
 
     def over(self, terms: Labels) -> Calibration:
         """On these terms. Those left out are fixed at zero, and new ones have only the prior."""
         curvature = relabelled(relabelled(self.curvature, self.terms, terms), self.terms, terms, 0)
-        return replace(
-            self,
-            terms=terms,
-            curvature=curvature,
-            linear_term=relabelled(self.linear_term, self.terms, terms),
-        )
+        linear_term = relabelled(self.linear_term, self.terms, terms)
+        return replace(self, terms=terms, curvature=curvature, linear_term=linear_term)
 
     def including(self, scores: LabelledScores) -> Calibration:
         """With the loss of these rows added, by Newton's method."""
-        past = self.over(scores.terms)
-        curvature, linear_term = replace(past, rows=past.rows + scores.weights.sum())._with_prior()
+        past, rows = self.over(scores.terms), scores.weights.sum()
+        curvature, linear_term = replace(past, rows=past.rows + rows)._with_prior()
         loss = _LogLoss(scores)
 
         def objective(weights: Floats) -> float:
             return loss.at(weights) + float(weights @ (curvature @ weights / 2 - linear_term))
 
         # Start from small weights: the Hessian vanishes where the softmax saturates.
-        weights = (
-            past.weights
-            if past.linear_term.any()
-            else np.full(len(linear_term), 0.5 / len(linear_term) ** 0.5)
-        )
+        count = len(scores.terms)
+        weights = past.weights if past.linear_term.any() else np.full(count, 0.5 / count**0.5)
         value = objective(weights)
         # Stop early on a large sample of far more rows: sampling error exceeds any further gain.
-        rows = scores.weights.sum()
         tolerance = rows * (1e-4 if rows > 10 * len(scores.weights) > 9_000 else 1e-12)
         for _ in range(50):
             total = past + loss.quadratic(weights)
@@ -141,9 +132,8 @@ class _LogLoss:
             spread *= root
             curvature += spread @ spread.T
         gradient = (expected - self._own) @ scores.weights
-        return Calibration(
-            scores.terms, curvature, curvature @ weights - gradient, float(scores.weights.sum())
-        )
+        linear_term = curvature @ weights - gradient
+        return Calibration(scores.terms, curvature, linear_term, float(scores.weights.sum()))
 
 
 def _backtrack(
@@ -162,9 +152,8 @@ def _non_negative_minimum(curvature: Floats, linear_term: Floats) -> Floats:
     for turn in range(10 + 10 * len(linear_term)):
         weights = np.zeros(len(linear_term))
         weights[free] = np.linalg.solve(curvature[free][:, free], linear_term[free])
-        wrong = np.flatnonzero(
-            np.where(free, weights < 0, curvature @ weights < linear_term - 1e-9)
-        )
+        would_rise = curvature @ weights < linear_term - 1e-9
+        wrong = np.flatnonzero(np.where(free, weights < 0, would_rise))
         if not len(wrong):
             break
         # Swapping them all at once can cycle; swapping only the last cannot.

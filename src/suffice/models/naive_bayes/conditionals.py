@@ -32,7 +32,6 @@ from suffice.models.naive_bayes.likelihoods.protocol import Likelihood
 from suffice.models.naive_bayes.settings import ClassifierSettings, ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.statistics.column_moments import pooled
-from suffice.statistics.histograms import Histograms
 
 _BLANK_BAYES_FACTOR = 10
 
@@ -51,32 +50,21 @@ class ClassConditionals:
     def kinds(self) -> dict[str, str]:
         """{column: kind} as fitted."""
         kinds = dict.fromkeys(self.schema.names, "ignore") | self._number_kinds
-        column_groups = self._layout
-        named = {
-            "categorical": column_groups.categories,
-            "text": column_groups.texts,
-            **column_groups.bags,
-        }
+        groups = self._groups
+        named = {"categorical": groups.categories, "text": groups.texts, **groups.bags}
         for kind, names in named.items():
             kinds |= dict.fromkeys(names, kind)
         return kinds
 
     @cached_property
-    def bins(self) -> Bins:
-        return Bins.of(self._histograms)
-
-    @cached_property
-    def _layout(self) -> ColumnGroups:
+    def _groups(self) -> ColumnGroups:
         return self.settings.column_groups(self.schema)
 
     @cached_property
-    def _declared(self) -> dict[str, str]:
-        return self.settings.declared(self.schema)
-
-    @cached_property
-    def _histograms(self) -> Histograms:
-        assert self.statistics.histograms
-        return self.statistics.histograms.over(self._layout.binnable, self.statistics.labels)
+    def _bins(self) -> Bins:
+        histograms = self.statistics.histograms
+        assert histograms
+        return Bins.of(histograms.over(self._groups.binnable, self.statistics.labels))
 
     def _moments(self, names: Names) -> Floats:
         assert self.statistics.moments
@@ -84,20 +72,20 @@ class ClassConditionals:
 
     @cached_property
     def _number_kinds(self) -> dict[str, str]:
-        names = self._layout.binnable
+        declared = self.settings.declared(self.schema) if self._groups.numbers else {}
         inferred = {}
-        if names:
-            binned = self.bins.rejects_gaussian(self._moments(names))
-            low = self._histograms.bounds[0]
+        if names := self._groups.binnable:
+            binned = self._bins.rejects_gaussian(self._moments(names))
+            low = self._bins.histograms.bounds[0]
             coin = ((low == 0) | (low == 1) | np.isnan(low)).all(axis=1)
             kinds = np.where(coin, "bernoulli", np.where(binned, "binned", "gaussian"))
             inferred = dict(zip(names, kinds.tolist(), strict=True))
-        return {name: self._declared.get(name) or inferred[name] for name in self._layout.numbers}
+        return {name: declared.get(name) or inferred[name] for name in self._groups.numbers}
 
     def _numbers(self) -> Iterator[Likelihood]:
-        if not self._layout.numbers:
+        if not self._groups.numbers:
             return
-        names, pseudo_count = self._layout.numbers, self.settings.pseudo_count
+        names, pseudo_count = self._groups.numbers, self.settings.pseudo_count
         moments = self._moments(names)
         overall = np.array(pooled(moments))
         varies = overall[2] > 0  # A constant column says nothing.
@@ -112,22 +100,21 @@ class ClassConditionals:
         columns, mask = chosen("gaussian")
         if columns:
             correction = None if pseudo_count is None else int(self.settings.prior is None)
-            yield GaussianLikelihood(
-                columns, moments[:, :, mask], NormalPrior.of(moments[:, :, mask], correction)
-            )
+            own = moments[:, :, mask]
+            yield GaussianLikelihood(columns, own, NormalPrior.of(own, correction))
         columns, mask = chosen("poisson")
         if columns:
             rows, means, _ = moments[:, :, mask]
             yield PoissonLikelihood(columns, rows, rows * means, pseudo_count)
         if columns := chosen("binned", "bernoulli")[0]:
-            bins = self.bins.only(np.isin(self.bins.columns, columns))
+            bins = self._bins.only(np.isin(self._bins.columns, columns))
             terms = tuple((name, "value") for name in bins.columns)
             outcomes, types = bin_outcomes(bins.counts, pseudo_count), self.schema.type_of
             yield BinnedLikelihood(terms, bins, outcomes, types=types, kinds=self._number_kinds)
 
     def _categories(self) -> Iterator[Likelihood]:
         encoders, outcomes = [], []
-        for name in self._layout.categories:
+        for name in self._groups.categories:
             if levels := tuple(self.statistics.levels(name)):
                 counts = self.statistics.level_counts[name].over(levels, self.statistics.labels)
                 encoders.append(Levels(name, levels))
@@ -158,13 +145,11 @@ class ClassConditionals:
     def _bags(self) -> Iterator[Likelihood]:
         pseudo_count, labels = self.settings.pseudo_count, self.statistics.labels
         damped = self.settings.calibrate
-        for name in self._layout.texts:
+        for name in self._groups.texts:
             words = self.statistics.by_class(self.statistics.word_counts.get(name))
-            if words.axes[0]:
-                yield MultinomialLikelihood(
-                    "text", name, words.axes[0], words.values, pseudo_count, damped
-                )
-        for kind, names in self._layout.bags.items():
+            if items := words.axes[0]:
+                yield MultinomialLikelihood("text", name, items, words.values, pseudo_count, damped)
+        for kind, names in self._groups.bags.items():
             counts = self.statistics.bags[kind].over(names, labels)
             if kind != "bernoulli":
                 yield MultinomialLikelihood(kind, kind, names, counts, pseudo_count, damped)
@@ -179,10 +164,8 @@ class ClassConditionals:
 def _blank_codes(schema: Schema, names: list[str], table: Table) -> Integers:
     codes = np.empty((len(names), len(table)), np.int32)
     for row, name in zip(codes, names, strict=True):
-        is_number = schema.type_of[name] in NUMERIC
-        row[:] = (
-            np.isnan(table.numbers((name,))[:, 0])
-            if is_number
-            else table.categories(name).codes < 0
-        )
+        if schema.type_of[name] in NUMERIC:
+            row[:] = np.isnan(table.numbers((name,))[:, 0])
+        else:
+            row[:] = table.categories(name).codes < 0
     return codes

@@ -51,15 +51,11 @@ class Classifier(Supervised[ClassStatistics]):
         return ClassPosterior(self.conditionals, self.calibration)
 
     def statistics_of(self, batch: Batch, schema: Schema) -> ClassStatistics:
-        column_groups = self.settings.column_groups(schema)
-        if (
-            column_groups.numbers
-            and "poisson" in (declared := self.settings.declared(schema)).values()
-        ):
-            checked_events(
-                batch.table, tuple(n for n in column_groups.numbers if declared.get(n) == "poisson")
-            )
-        return summarised(batch, schema, column_groups, sampled=self.settings.calibrate)
+        groups = self.settings.column_groups(schema)
+        if groups.numbers and "poisson" in (kinds := self.settings.declared(schema)).values():
+            events = tuple(name for name in groups.numbers if kinds.get(name) == "poisson")
+            checked_events(batch.table, events)
+        return summarised(batch, schema, groups, sampled=self.settings.calibrate)
 
     def blank_targets(self, target: Table) -> Booleans | None:
         [name] = target.names
@@ -76,9 +72,8 @@ class Classifier(Supervised[ClassStatistics]):
         return isinstance(self.summary.statistics.labels[0], str)
 
     def known_levels(self) -> dict[str, Sequence[Any]]:
-        return super().known_levels() | {
-            self.summary.schema.target or "y": self.summary.statistics.labels
-        }
+        target = self.summary.schema.target or "y"
+        return super().known_levels() | {target: self.summary.statistics.labels}
 
     def absorbed(self, new: Summary[ClassStatistics]) -> Self:
         """The new rows' sample refines the calibration, and is then dropped."""
@@ -111,22 +106,17 @@ class Classifier(Supervised[ClassStatistics]):
     def __add__(self, other: Self) -> Self:
         model = super().__add__(other)
         if self.stored and other.stored:
-            layouts = (
-                self.settings.column_groups(one.summary.schema).bags.keys() for one in (self, other)
-            )
-            if next(layouts) != next(layouts):
+            own, its = (self.settings.column_groups(one.summary.schema) for one in (self, other))
+            if own.bags.keys() != its.bags.keys():
                 raise DataError("One model read a sparse matrix as counts, and the other did not.")
         if self.calibration and other.calibration:
             return replace(model, calibration=self.calibration + other.calibration)
         return replace(model, calibration=self.calibration or other.calibration)
 
     def notes(self) -> list[str]:
-        notes = super().notes()
-        if (
-            self.calibration
-            and self.calibration.rows < self.calibration.distinct / 3 - 10
-            and len(self.posterior.classes) > 1
-        ):
+        notes, calibration = super().notes(), self.calibration
+        has_few_rows = calibration and calibration.rows < calibration.distinct / 3 - 10
+        if has_few_rows and len(self.posterior.classes) > 1:
             notes.append(
                 "Most rows were learned in parts that held a single class, which say nothing on "
                 "calibration. Fit all the parts in one call, or use recalibrate."

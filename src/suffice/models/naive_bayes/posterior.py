@@ -65,9 +65,8 @@ class ClassPosterior:
             prior = np.array([given[label] for label in self.classes])
         elif given is not None:
             if len(given) != len(self.classes):
-                raise DataError(
-                    f"The class prior needs one number for each of {listed(self.classes)}."
-                )
+                classes = listed(self.classes)
+                raise DataError(f"The class prior needs one number for each of {classes}.")
             prior = np.array(given)
         elif settings.columns == "complement" and not settings.calibrate:
             return np.zeros(len(self.classes))  # The method is defined without a class prior.

@@ -41,9 +41,8 @@ class ClassifierSettings:
     def __post_init__(self) -> None:
         prior = self.prior
         object.__setattr__(self, "columns", checked_kinds(self.columns, KINDS))
-        if not (
-            prior in ("auto", None) or (isinstance(prior, Real) and 0 <= float(prior) < np.inf)
-        ):
+        is_count = isinstance(prior, Real) and 0 <= float(prior) < np.inf
+        if not (prior in ("auto", None) or is_count):
             raise DataError(f"The prior must be 'auto', None or a pseudo-count, not {prior!r}.")
         object.__setattr__(self, "class_prior", _checked_class_prior(self.class_prior))
 
@@ -84,22 +83,17 @@ class ClassifierSettings:
         def of(*wanted: str) -> Names:
             return tuple(name for name, kind in kinds.items() if kind in wanted)
 
-        return ColumnGroups(
-            of("inferred", "gaussian", "binned", "poisson"),
-            of("inferred", "binned"),
-            of("categorical"),
-            of("text"),
-            {bag: names for bag in BAGS if (names := of(bag))},
-        )
+        binnable = of("inferred", "binned")
+        numbers = of("inferred", "binned", "gaussian", "poisson")
+        bags = {bag: names for bag in BAGS if (names := of(bag))}
+        return ColumnGroups(numbers, binnable, of("categorical"), of("text"), bags)
 
 
 def _checked_class_prior(given: Any) -> Any:
     if given is None:
         return None
     try:
-        values = [
-            float(value) for value in (given.values() if isinstance(given, Mapping) else given)
-        ]
+        values = list(map(float, given.values() if isinstance(given, Mapping) else given))
     except (TypeError, ValueError):
         values = []
     if not (values and min(values) >= 0 and abs(sum(values) - 1) < 1e-2):

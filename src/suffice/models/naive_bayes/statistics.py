@@ -56,8 +56,7 @@ class ClassStatistics:
 
     def by_class(self, counts: Counts | None) -> Counts:
         """(what is counted, `labels`), without what has no weight."""
-        counts = (counts or _NO_COUNTS).occupied()
-        return Counts((counts.axes[0], self.labels), counts.over(counts.axes[0], self.labels))
+        return _over_classes((counts or _NO_COUNTS).occupied(), self.labels)
 
     def levels(self, column: str) -> Sequence[Any]:
         return sorted(self.level_counts.get(column, _NO_COUNTS).occupied().axes[0])
@@ -93,18 +92,13 @@ class ClassStatistics:
             Keyed({name: left.by_class(counts) for name, counts in part.items()})
             for part in (left.level_counts, left.word_counts, left.bag_blanks)
         )
-        bags = {
-            k: Counts((v.axes[0], classes), v.over(v.axes[0], classes))
-            for k, v in left.bags.items()
-        }
-        return ClassStatistics(
-            left.classes.occupied(),
-            left.by_class(left.blanks),
-            moments
-            and ColumnMoments(moments.columns, classes, moments.over(moments.columns, classes)),
-            cells and cells.over(cells.columns, classes),
-            *(levels, words, Keyed(bags), bag_blanks),
-        )
+        bags = Keyed({kind: _over_classes(counts, classes) for kind, counts in left.bags.items()})
+        if moments:
+            columns = moments.columns
+            moments = ColumnMoments(columns, classes, moments.over(columns, classes))
+        sizes, blanks = left.classes.occupied(), left.by_class(left.blanks)
+        cells = cells and cells.over(cells.columns, classes)
+        return ClassStatistics(sizes, blanks, moments, cells, levels, words, bags, bag_blanks)
 
     def scaled(self, factor: float) -> ClassStatistics:
         return ClassStatistics(*(part and part.scaled(factor) for part in self._parts()))
@@ -112,6 +106,10 @@ class ClassStatistics:
     def _parts(self) -> tuple[Any, ...]:
         counts = self.level_counts, self.word_counts, self.bags, self.bag_blanks
         return self.classes, self.blanks, self.moments, self.histograms, *counts
+
+
+def _over_classes(counts: Counts, classes: Labels) -> Counts:
+    return Counts((counts.axes[0], classes), counts.over(counts.axes[0], classes))
 
 
 def _sum(one: Any, two: Any) -> Any:

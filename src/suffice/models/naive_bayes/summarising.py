@@ -32,9 +32,9 @@ def summarised(
     assert batch.target is not None
     table, weights, labels = batch.table, batch.weights, _class_labels(batch.target)
     classes = Counts.of([labels], weights)
-    if not len(table):
-        return ClassStatistics(classes)
     found = ClassStatistics(classes)
+    if not len(table):
+        return found
     # For each column, each class's weight in cells that are not blank.
     filled: dict[str, Any] = dict.fromkeys(schema.columns("blank"), 0 * classes.values)
     if groups.numbers:
@@ -90,11 +90,9 @@ def _number_parts(
         moments.append(ColumnMoments.of(groups.numbers, numbers, classes, amounts))
         if not (finite := np.isfinite(moments[-1].values[2])).all():
             piece.blanks(numbers, groups.numbers)
-            name = groups.numbers[finite.all(axis=0).argmin()]
-            raise too_large_to_square(name)
+            raise too_large_to_square(groups.numbers[finite.all(axis=0).argmin()])
         if groups.binnable:
-            numbers = (
-                numbers if groups.binnable == groups.numbers else piece.numbers(groups.binnable)
-            )
+            if groups.binnable != groups.numbers:
+                numbers = piece.numbers(groups.binnable)
             histograms.append(Histograms.of(groups.binnable, numbers, classes, amounts))
     return reduce(add, moments), reduce(add, histograms) if histograms else None

@@ -13,11 +13,7 @@ from suffice.compute.kernel import kernel
 from suffice.data.table import Names, Table, row_major
 from suffice.display import shown
 from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    ColumnNode,
-    Curves,
-)
+from suffice.models.naive_bayes.likelihoods.protocol import Bars, ColumnNode, Curves
 from suffice.statistics.column_moments import pooled
 from suffice.statistics.histograms import EMPTY, FINEST, Histograms
 
@@ -65,9 +61,8 @@ class Bins:
         return cls(cells.columns, edges, counts, few, histograms)
 
     def only(self, kept: Booleans) -> Bins:
-        columns = tuple(compress(self.columns, kept))
         parts = self.edges[kept], self.counts[kept], self.few_values[kept]
-        return Bins(columns, *parts, self.histograms)
+        return Bins(tuple(compress(self.columns, kept)), *parts, self.histograms)
 
     def rejects_gaussian(self, moments: Floats) -> Booleans:
         """G-test (Sokal and Rohlf, 1981) of the classes' Gaussians against the bins' counts."""

@@ -143,9 +143,7 @@ def bin_outcomes(counts: Floats, pseudo_count: float | None) -> list[Outcomes]:
     sizes = counts.sum(axis=2, keepdims=True)
     lengths = np.count_nonzero(sizes[:, :, 0], axis=1)
     if pseudo_count is not None:
-        return [
-            level_outcomes(one[:n], pseudo_count) for one, n in zip(counts, lengths, strict=True)
-        ]
+        return [level_outcomes(counts[at, :n], pseudo_count) for at, n in enumerate(lengths)]
 
     # A bin that holds one very common value lends no more than an average bin.
     average = sizes.sum(axis=1, keepdims=True) / lengths[:, None, None]

@@ -181,17 +181,14 @@ class BernoulliLikelihood(Likelihood):
         result = scores(*self._logs)
         if own is not None:
             whole = log_left(np.ones(1), self.present + self.absent)
-            heads, tails = (
-                log_left(np.ones(1), side) - whole for side in (self.present, self.absent)
-            )
+            heads, tails = log_left(np.ones(1), np.array([self.present, self.absent])) - whole
             cells = np.arange(len(table)), own.classes
             result[cells] += own.weights * scores(heads, tails)[cells]
         return result[None]
 
     def marginal(self, name: str, classes: Integers) -> Bars:
-        bars = Bars(
-            self.items, self._rates[:, classes], "share of the class in which it is present"
-        )
+        unit = "share of the class in which it is present"
+        bars = Bars(self.items, self._rates[:, classes], unit)
         return bars if name == "bernoulli" else bars.take([self.items.index(name)])
 
     def information(self, sizes: Floats) -> Floats:
