@@ -23,8 +23,7 @@ from suffice.models.naive_bayes.likelihoods.poisson import checked_events
 from suffice.models.naive_bayes.posterior import ClassPosterior
 from suffice.models.naive_bayes.sample import copies_of
 from suffice.models.naive_bayes.settings import ClassifierSettings
-from suffice.models.naive_bayes.statistics import ClassStatistics
-from suffice.models.naive_bayes.summarising import summarised
+from suffice.models.naive_bayes.statistics import ClassStatistics, summarised
 from suffice.models.summary import Summary
 from suffice.models.supervised import Supervised
 from suffice.statistics.labels import positions
