@@ -16,7 +16,7 @@ from suffice import NaiveBayes, Note
 from suffice.compute import kernel
 from suffice.data.frames import as_table
 from suffice.data.words import split_words
-from suffice.models.naive_bayes.likelihoods.protocol import LeaveOneOut
+from suffice.models.naive_bayes.likelihoods import LeaveOneOut
 
 PEERS = {
     "counts": naive_bayes.MultinomialNB,

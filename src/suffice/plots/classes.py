@@ -19,7 +19,7 @@ from suffice.decisions import Costs, expected_costs
 from suffice.display import spelled
 from suffice.errors import DataError
 from suffice.graph.dag import as_names
-from suffice.models.naive_bayes.likelihoods.protocol import Bars, Curves
+from suffice.models.naive_bayes.marginals import Bars, Curves
 from suffice.models.naive_bayes.model import Classifier
 from suffice.plots import style
 from suffice.plots.inputs import ShownRows, chosen, model_of, sample_of

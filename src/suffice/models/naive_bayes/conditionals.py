@@ -16,6 +16,7 @@ from suffice.data.coded import Encoder
 from suffice.data.levels import Levels
 from suffice.data.schema import NUMERIC, Schema
 from suffice.data.table import Names, Table
+from suffice.models.naive_bayes.likelihoods import Likelihood
 from suffice.models.naive_bayes.likelihoods.bins import BinnedLikelihood, Bins
 from suffice.models.naive_bayes.likelihoods.categorical import (
     CategoricalLikelihood,
@@ -28,7 +29,6 @@ from suffice.models.naive_bayes.likelihoods.multinomial import (
     MultinomialLikelihood,
 )
 from suffice.models.naive_bayes.likelihoods.poisson import PoissonLikelihood
-from suffice.models.naive_bayes.likelihoods.protocol import Likelihood
 from suffice.models.naive_bayes.settings import ClassifierSettings, ColumnGroups
 from suffice.models.naive_bayes.statistics import ClassStatistics
 from suffice.statistics.column_moments import pooled

@@ -11,7 +11,7 @@ import polars as pl
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Table
 from suffice.errors import DataError, unknown
-from suffice.models.naive_bayes.likelihoods.protocol import Items
+from suffice.models.naive_bayes.likelihoods import Items
 from suffice.models.naive_bayes.posterior import ClassPosterior
 
 _HEADINGS = ("class", "against", "log_odds", "prior")

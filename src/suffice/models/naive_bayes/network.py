@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suffice.models.naive_bayes.likelihoods.protocol import ColumnNode
+from suffice.models.naive_bayes.likelihoods import ColumnNode
 from suffice.models.naive_bayes.posterior import ClassPosterior
 from suffice.models.networks import BayesianNetwork, DiscreteNode, GaussianNode
 from suffice.models.networks.nodes import Node

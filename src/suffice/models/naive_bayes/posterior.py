@@ -16,14 +16,9 @@ from suffice.data.table import ColumnTable, Origin, Table
 from suffice.errors import DataError, ImpossibleEvidence, listed
 from suffice.models.naive_bayes.calibration import Calibration, LabelledScores
 from suffice.models.naive_bayes.conditionals import ClassConditionals
+from suffice.models.naive_bayes.likelihoods import EvidenceTerm, LeaveOneOut, Likelihood
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-)
+from suffice.models.naive_bayes.marginals import Bars, Curves
 from suffice.statistics.labels import Labels, positions
 
 # Past this many terms they share weights, as a sample of rows cannot pin down one for each.

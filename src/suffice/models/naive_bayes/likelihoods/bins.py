@@ -12,8 +12,9 @@ from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.data.table import Names, Table, row_major
 from suffice.display import shown
+from suffice.models.naive_bayes.likelihoods import ColumnNode
 from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
-from suffice.models.naive_bayes.likelihoods.protocol import Bars, ColumnNode, Curves
+from suffice.models.naive_bayes.marginals import Bars, Curves
 from suffice.statistics.column_moments import pooled
 from suffice.statistics.histograms import EMPTY, FINEST, Histograms
 

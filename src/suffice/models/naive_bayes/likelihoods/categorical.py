@@ -13,15 +13,8 @@ from suffice.arrays import Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import Table
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    ColumnNode,
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    discrete_information,
-)
+from suffice.models.naive_bayes.likelihoods import ColumnNode, EvidenceTerm, LeaveOneOut, Likelihood
+from suffice.models.naive_bayes.marginals import Bars, Curves, discrete_information
 
 _STRENGTHS = np.array([0.1, 0.3, 1, 3, 10, 30])  # Pseudo-rows for an average class.
 _BIN_STRENGTHS = np.array([0.15, 1.0])

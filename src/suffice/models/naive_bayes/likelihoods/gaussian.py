@@ -13,14 +13,8 @@ from suffice.compute.kernel import kernel
 from suffice.conjugate.normal import NormalPrior, Student
 from suffice.conjugate.student import log_density, log_height
 from suffice.data.table import Names, Table, row_major
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    ColumnNode,
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    gaussian_information,
-)
+from suffice.models.naive_bayes.likelihoods import ColumnNode, EvidenceTerm, LeaveOneOut, Likelihood
+from suffice.models.naive_bayes.marginals import Curves, gaussian_information
 
 _TILE = 256
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # The bit pattern of √½.

@@ -16,15 +16,9 @@ from suffice.arrays import Array, Floats, Integers
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import MatrixTable, Names, Sparse, Table
 from suffice.data.words import split_words
+from suffice.models.naive_bayes.likelihoods import ColumnNode, EvidenceTerm, LeaveOneOut, Likelihood
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    ColumnNode,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    discrete_information,
-)
+from suffice.models.naive_bayes.marginals import Bars, discrete_information
 from suffice.statistics.labels import Labels
 
 _PSEUDO_COUNT = 0.7  # For an average class, under the learned prior.

@@ -9,13 +9,8 @@ import numpy as np
 
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Names, Table
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    gaussian_information,
-)
+from suffice.models.naive_bayes.likelihoods import EvidenceTerm, LeaveOneOut, Likelihood
+from suffice.models.naive_bayes.marginals import Curves, gaussian_information
 
 
 @dataclass(frozen=True, eq=False)
