@@ -17,11 +17,10 @@ from suffice.data.schema import Schema
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, unknown
-from suffice.models.naive_bayes.calibration import Calibration
+from suffice.models.naive_bayes.calibration import Calibration, copies_of
 from suffice.models.naive_bayes.conditionals import ClassConditionals
 from suffice.models.naive_bayes.likelihoods.poisson import checked_events
 from suffice.models.naive_bayes.posterior import ClassPosterior
-from suffice.models.naive_bayes.sample import copies_of
 from suffice.models.naive_bayes.settings import ClassifierSettings
 from suffice.models.naive_bayes.statistics import ClassStatistics, summarised
 from suffice.models.summary import Summary
@@ -133,7 +132,7 @@ class Classifier(Supervised[ClassStatistics]):
     def _calibrated(self, rows: ClassStatistics, past: Calibration | None, learned: bool) -> Self:
         assert rows.sample is not None
         sample, classes = rows.sample, self.summary.statistics.labels
-        codes = positions(classes, sample.classes)[sample.codes]
+        codes = positions(classes, sample.strata.levels)[sample.strata.codes]
         # Each class's sampled rows stand for all of its rows.
         sampled = np.bincount(codes, sample.weights, len(classes))
         weights = sample.weights * rows.classes.over(classes)[codes] / sampled[codes]

@@ -18,8 +18,8 @@ from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.data.words import split_words
 from suffice.errors import DataError, TooLarge, listed
+from suffice.models.naive_bayes.calibration import CalibrationSample
 from suffice.models.naive_bayes.likelihoods.multinomial import bag_of
-from suffice.models.naive_bayes.sample import CalibrationSample
 from suffice.models.naive_bayes.settings import ColumnGroups
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts, levels_by_group, totals_by_group
