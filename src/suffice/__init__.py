@@ -51,7 +51,7 @@ __all__ += list(_HOMES)
 
 def _draw_graph(graph: object) -> str:
     try:
-        from suffice.plots.notebook import markup
+        from suffice.plots.graphs import markup
     except ModuleNotFoundError:  # The plot extra is not installed.
         return ""
     return markup(graph)

@@ -12,8 +12,7 @@ if not (find_spec("matplotlib") and find_spec("pygraphviz")):
 
 from suffice.plots.beliefs import coefficients, prior_and_posterior
 from suffice.plots.calibration import coverage, reliability
-from suffice.plots.classes import decision_regions, distributions
-from suffice.plots.explanations import reasons
+from suffice.plots.classes import decision_regions, distributions, reasons
 from suffice.plots.graphs import factor_graph, network
 from suffice.plots.predictions import fit, residuals
 

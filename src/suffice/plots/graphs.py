@@ -1,12 +1,15 @@
-"""Networks and factor graphs."""
+"""Networks and factor graphs, on axes or in a notebook's cell."""
 
+import base64
+import io
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from suffice.errors import DataError, listed
+from suffice.errors import DataError, SufficeError, listed
 from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.models.networks import BayesianNetwork, FactorGraph
 from suffice.models.networks.queries.compiled import Values
@@ -19,6 +22,8 @@ from suffice.plots.lettering import label
 
 MOST_WITH_BARS = 120
 _FACTOR = 8
+# Showing a model must stay quick, and a larger picture could not be read in a cell anyway.
+_MOST_VARIABLES, _MOST_WITH_BARS, _MOST_MULTIPLICATIONS, _MOST_INCHES = 120, 40, 1e7, 16
 
 
 class Conditions(NamedTuple):
@@ -169,3 +174,31 @@ def _with_cards(cards: list[Card], placed: layout.Placement, given: Conditions) 
     if parts := given.phrases():
         diagram.title = f"Given {listed(parts, 3, str)}"
     return diagram
+
+
+def markup(model: Any) -> str:
+    """An <img> element, or nothing where the graph is empty or too large."""
+    dag = getattr(model, "dag", model)
+    count = len(dag.nodes if isinstance(dag, Dag) else model.variables)
+    if not 0 < count <= _MOST_VARIABLES or len(getattr(model, "factors", ())) > 4 * _MOST_VARIABLES:
+        return ""
+    if isinstance(model, FactorGraph):
+        diagram = factor_diagram(model)
+    else:
+        with_bars = model is not dag and count <= _MOST_WITH_BARS and _is_quick(model)
+        diagram = network_diagram(model if with_bars else dag)
+    figure, image = Figure(diagram.inches(), layout="constrained"), io.BytesIO()
+    diagram.draw(figure.add_subplot())
+    shrunk = min(1, _MOST_INCHES / max(diagram.inches()))
+    figure.savefig(image, format="png", dpi=192 * shrunk, facecolor="white")
+    return (
+        f'<img alt="The graph" width="{figure.get_figwidth() * 96 * shrunk:.0f}" '
+        f'src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    )
+
+
+def _is_quick(model: Any) -> bool:
+    try:
+        return model.query_cost().multiplications < _MOST_MULTIPLICATIONS
+    except SufficeError:
+        return False
