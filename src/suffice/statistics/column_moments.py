@@ -10,14 +10,7 @@ from suffice.arrays import Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.data.levels import Categories
 from suffice.data.table import row_major
-from suffice.statistics.labels import (
-    Labels,
-    never_seen,
-    relabelled,
-    remainder,
-    require_shape,
-    union,
-)
+from suffice.statistics.labels import Labels, relabelled, remainder, require_shape, union
 from suffice.statistics.updates import combined, require_digits, settled
 
 
@@ -61,8 +54,6 @@ class ColumnMoments:
         weight = remainder(whole[0], part[0])
         mean, between = combined(whole[1], part[1], whole[0], -part[0], weight)
         scatter, peak = whole[2] - part[2] - np.square(between), np.maximum(whole[3], whole[2])
-        if (scatter < -1e-5 * peak)[weight > 0].any():
-            raise never_seen()
         size = np.sqrt(peak + whole[0] * np.square(whole[1]))
         mean, varies, peak = settled(mean, scatter, peak, size, weight)
         values = np.stack([weight, mean, scatter * varies, peak]) * (weight > 0)

@@ -127,17 +127,12 @@ def levels_by_group(
 
 @kernel
 def _add_cells(
-    values: Array,
-    columns: Integers,
-    starts: Integers,
-    groups: Integers,
-    weights: Floats,
-    totals: Floats,
+    data: Array, columns: Integers, starts: Integers, codes: Integers, weights: Floats, sums: Floats
 ) -> None:
-    for row in range(len(groups)):
-        group, weight = np.uint64(groups[row]), weights[row]
+    for row in range(len(codes)):
+        group, weight = np.uint64(codes[row]), weights[row]
         for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            totals[np.uint64(columns[cell]), group] += weight * values[cell]
+            sums[np.uint64(columns[cell]), group] += weight * data[cell]
 
 
 @kernel(python_cost=lambda codes, *_: 1.5 * codes.size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.arrays import Booleans, Floats
 from suffice.errors import DataError
-from suffice.statistics.labels import Labels
+from suffice.statistics.labels import Labels, never_seen
 
 _LEAST_SHARE = 1e-9
 """With less than this share of its peak scatter left, a column has under six correct digits."""
@@ -30,8 +30,11 @@ def settled(
     """After a removal: the mean, whether the scatter is more than rounding, and the peak.
 
     `size` is the root of the sum of squares before. A column that is left at a whole number, as a
-    year or a flag is, has become constant, and so has no digits to lose.
+    year or a flag is, has become constant, and so has no digits to lose. A scatter well below
+    zero is refused.
     """
+    if ((scatter < -1e-5 * peak) & (weight > 0)).any():
+        raise never_seen()
     varies, whole = (scatter > 1e-13 * peak) & (peak > 0), np.rint(mean)
     at_whole = np.abs(mean - whole) * np.sqrt(weight) <= 1e-12 * size
     constant = ~varies & at_whole & (peak > 0) & (peak < 1e8 * weight)
