@@ -1,11 +1,9 @@
 """The posterior of a regression's coefficients and noise, and what it predicts."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -51,7 +49,7 @@ class Coefficients:
         prior = self.learned
         return prior if prior and prior.rank < np.count_nonzero(prior.inverse_scales) else None
 
-    def sum_to_zero(self, groups: list[Integers]) -> Coefficients:
+    def sum_to_zero(self, groups: list[Integers]) -> Self:
         """Impose a sum-to-zero constraint on each group's coefficients.
 
         For the levels of a category the intercept absorbs a common shift, so no prediction changes,

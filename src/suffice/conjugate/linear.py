@@ -5,11 +5,9 @@ N(0, ratio·noise / scale²). Whatever is not conjugate is integrated on a grid,
 a finite mixture.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -136,7 +134,7 @@ class _Slice(NamedTuple):
     variances: Floats
 
     @classmethod
-    def of(cls, problem: LinearProblem, ridge: Ridge, ratio: float) -> _Slice:
+    def of(cls, problem: LinearProblem, ridge: Ridge, ratio: float) -> Self:
         unfitted = ridge.unfitted(np.array([ratio]))[0]
         size = ridge.projected.shape[1] - 1
         rows = np.vstack([np.sqrt(unfitted)[:, None] * ridge.projected, ridge.residual])

@@ -1,9 +1,7 @@
 """The normal-inverse-gamma model (Murphy, 2007), for each cell of (groups, columns) arrays."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,7 +30,7 @@ class NormalPrior:
     """For plug-in estimates instead: what to take from the weight in the variance's divisor."""
 
     @classmethod
-    def of(cls, moments: Floats, correction: int | None) -> NormalPrior:
+    def of(cls, moments: Floats, correction: int | None) -> Self:
         """From (weight, mean, scatter), of columns that are not constant."""
         weight, mean, scatter = pooled(moments)
         overall = scatter / weight

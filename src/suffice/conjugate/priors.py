@@ -1,7 +1,5 @@
 """Beliefs about coefficients, as users state them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

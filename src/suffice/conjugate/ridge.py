@@ -1,8 +1,7 @@
 """Ridge regression (Hoerl and Kennard, 1970) by one SVD, for all priors N(0, ratio·noise)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class Ridge:
     """The part of the responses that no coefficients can fit: (rows, responses)."""
 
     @classmethod
-    def of(cls, inputs: Floats, responses: Floats, tolerance: float = RANK_TOLERANCE) -> Ridge:
+    def of(cls, inputs: Floats, responses: Floats, tolerance: float = RANK_TOLERANCE) -> Self:
         rows, columns = inputs.shape
         if 64 < rows < columns:
             axes, singular_values, directions = _wide_decomposition(inputs)

@@ -1,7 +1,5 @@
 """Shapes and text placed in points, and drawn as a few collections that scale together."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The parts of a page. The template escapes all that is not `Markup`."""
 
-from __future__ import annotations
-
 import io
 import re
 import warnings

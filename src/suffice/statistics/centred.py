@@ -1,7 +1,5 @@
 """Rows less their centre, of which a sparse part stays sparse."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From statistics to likelihoods. Here the kinds of numeric columns are inferred."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """Why a row got its class: contributions that add up to the log-odds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a fitted classifier answers, one table at a time."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A classifier's options, checked once, and the columns that each statistic covers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real

@@ -1,7 +1,5 @@
 """How likely a cell is under each class: what the classifier asks of every kind of column."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -1,10 +1,9 @@
 """Equal-frequency bins for numbers that no Gaussian fits, grouped from the stored histograms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Self
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Bins:
     histograms: Histograms
 
     @classmethod
-    def of(cls, histograms: Histograms) -> Bins:
+    def of(cls, histograms: Histograms) -> Self:
         # Coarser than stored, so that the bins do not depend on rows that were later forgotten.
         cells = histograms.coarsened(max(256, histograms.capacity // 4))
         sizes = cells.counts.sum(axis=2)
@@ -61,9 +60,9 @@ class Bins:
         few = few[:, 0] & (cells.dropped_bits == FINEST)
         return cls(cells.columns, edges, counts, few, histograms)
 
-    def only(self, kept: Booleans) -> Bins:
+    def only(self, kept: Booleans) -> Self:
         parts = self.edges[kept], self.counts[kept], self.few_values[kept]
-        return Bins(tuple(compress(self.columns, kept)), *parts, self.histograms)
+        return type(self)(tuple(compress(self.columns, kept)), *parts, self.histograms)
 
     def rejects_gaussian(self, moments: Floats) -> Booleans:
         """G-test (Sokal and Rohlf, 1981) of the classes' Gaussians against the bins' counts."""

@@ -1,7 +1,5 @@
 """The Dirichlet-categorical likelihood: of categories, bins, and whether a cell is blank."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Gaussian columns: each class's Student-t predictive under a normal-inverse-gamma prior."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -3,8 +3,6 @@
 Complement naive Bayes (Rennie et al., 2003) scores each class by the counts of all the others.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Poisson columns: each class's gamma-Poisson (negative binomial) predictive."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
