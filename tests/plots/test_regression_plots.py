@@ -5,8 +5,8 @@ from samples import linear
 from scipy import stats
 
 from suffice import BayesianLinearRegression, DataError, Normal, evaluate, plots
-from suffice.plots.beliefs import prior_of
 from suffice.plots.inputs import MOST_DOTS, sample_of
+from suffice.plots.regression import prior_of
 
 
 def names(ax):

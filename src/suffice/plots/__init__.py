@@ -10,11 +10,10 @@ if not (find_spec("matplotlib") and find_spec("pygraphviz")):
         "Pictures need the plot extra. In suffice's folder, run: pip install '.[plot]'"
     )
 
-from suffice.plots.beliefs import coefficients, prior_and_posterior
 from suffice.plots.calibration import coverage, reliability
 from suffice.plots.classes import decision_regions, distributions, reasons
 from suffice.plots.graphs import factor_graph, network
-from suffice.plots.predictions import fit, residuals
+from suffice.plots.regression import coefficients, fit, prior_and_posterior, residuals
 
 __all__ = [
     "coefficients",

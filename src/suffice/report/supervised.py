@@ -11,10 +11,9 @@ from suffice.models.description import describe
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
-from suffice.plots.beliefs import stated_first
 from suffice.plots.classes import plane_columns, telling_columns
 from suffice.plots.inputs import ShownRows, sample_of
-from suffice.plots.predictions import influential_columns
+from suffice.plots.regression import influential_columns, stated_first
 from suffice.report import scores
 from suffice.report.page import Listing, Page, Picture, Section, picture
 
