@@ -113,10 +113,8 @@ class StudentMixture:
         for _ in range(60):
             if not len(rows):
                 break
-            value = values[rows]
-            part = StudentMixture(
-                weights[rows], self.centres[rows], self.squared_scales[rows], self.dof
-            )
+            value, squares = values[rows], self.squared_scales[rows]
+            part = StudentMixture(weights[rows], self.centres[rows], squares, self.dof)
             excess = part.below(value) - probability
             low[rows] = np.where(excess < 0, value, low[rows])
             high[rows] = np.where(excess < 0, high[rows], value)

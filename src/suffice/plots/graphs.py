@@ -191,10 +191,8 @@ def markup(model: Any) -> str:
     diagram.draw(figure.add_subplot())
     shrunk = min(1, _MOST_INCHES / max(diagram.inches()))
     figure.savefig(image, format="png", dpi=192 * shrunk, facecolor="white")
-    return (
-        f'<img alt="The graph" width="{figure.get_figwidth() * 96 * shrunk:.0f}" '
-        f'src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
-    )
+    width, png = figure.get_figwidth() * 96 * shrunk, base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="The graph" width="{width:.0f}" src="data:image/png;base64,{png}">'
 
 
 def _is_quick(model: Any) -> bool:

@@ -45,11 +45,8 @@ def _advance(character: str) -> float:
     if not character.isascii():
         return 1.0 if east_asian_width(character) in "WF" else 0.7
     font = FontProperties(family="DejaVu Sans", size=100)
-    wide, narrow = (
-        text_to_path.get_text_width_height_descent(text, font, False)[0]
-        for text in (f"|{character}|", "||")
-    )
-    return (wide - narrow) / 100
+    measure = text_to_path.get_text_width_height_descent
+    return (measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]) / 100
 
 
 def _fitting(text: str, ems: float) -> str:

@@ -76,10 +76,8 @@ class Page:
             lstrip_blocks=True,
         )
         environment.filters |= {"shown": shown, "in_words": in_words}
-        environment.tests |= {
-            "picture": lambda part: isinstance(part, Picture),
-            "shares": lambda cell: isinstance(cell, tuple),
-        }
+        environment.tests["picture"] = lambda part: isinstance(part, Picture)
+        environment.tests["shares"] = lambda cell: isinstance(cell, tuple)
         return environment.get_template("page.html").render(page=self, version=__version__)
 
 
