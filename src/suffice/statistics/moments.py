@@ -14,9 +14,8 @@ from suffice.data.levels import Categories
 from suffice.data.table import Sparse
 from suffice.errors import DataError, TooLarge
 from suffice.statistics.counts import aligned_axes, occupied_axes, require_room
-from suffice.statistics.cross_product import centred_root
 from suffice.statistics.labels import Labels, relabelled, remainder, require_shape, union
-from suffice.statistics.square_root import downdated, roots_by_group, stacked_root
+from suffice.statistics.square_root import centred_root, downdated, roots_by_group, stacked_root
 from suffice.statistics.updates import combined, require_digits, settled
 
 MOST_CELLS = 1 << 26
