@@ -51,10 +51,10 @@ __all__ += list(_HOMES)
 
 def _draw_graph(graph: object) -> str:
     try:
-        from suffice.plots.graphs import markup
+        from suffice.plots.graphs import cell_markup
     except ModuleNotFoundError:  # The plot extra is not installed.
         return ""
-    return markup(graph)
+    return cell_markup(graph)
 
 
 display.draw_graph = _draw_graph

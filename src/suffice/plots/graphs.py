@@ -22,8 +22,8 @@ from suffice.plots.lettering import label
 
 MOST_WITH_BARS = 120
 _FACTOR = 8
-# Showing a model must stay quick, and a larger picture could not be read in a cell anyway.
-_MOST_VARIABLES, _MOST_WITH_BARS, _MOST_MULTIPLICATIONS, _MOST_INCHES = 120, 40, 1e7, 16
+# The most for a notebook's cell: showing must stay quick, and more could not be read there anyway.
+_CELL_VARIABLES, _CELL_WITH_BARS, _CELL_MULTIPLICATIONS, _CELL_INCHES = 120, 40, 1e7, 16
 
 
 class Conditions(NamedTuple):
@@ -176,20 +176,20 @@ def _with_cards(cards: list[Card], placed: layout.Placement, given: Conditions) 
     return diagram
 
 
-def markup(model: Any) -> str:
+def cell_markup(model: Any) -> str:
     """An <img> element, or nothing where the graph is empty or too large."""
     dag = getattr(model, "dag", model)
     count = len(dag.nodes if isinstance(dag, Dag) else model.variables)
-    if not 0 < count <= _MOST_VARIABLES or len(getattr(model, "factors", ())) > 4 * _MOST_VARIABLES:
+    if not 0 < count <= _CELL_VARIABLES or len(getattr(model, "factors", ())) > 4 * _CELL_VARIABLES:
         return ""
     if isinstance(model, FactorGraph):
         diagram = factor_diagram(model)
     else:
-        with_bars = model is not dag and count <= _MOST_WITH_BARS and _is_quick(model)
+        with_bars = model is not dag and count <= _CELL_WITH_BARS and _is_quick(model)
         diagram = network_diagram(model if with_bars else dag)
     figure, image = Figure(diagram.inches(), layout="constrained"), io.BytesIO()
     diagram.draw(figure.add_subplot())
-    shrunk = min(1, _MOST_INCHES / max(diagram.inches()))
+    shrunk = min(1, _CELL_INCHES / max(diagram.inches()))
     figure.savefig(image, format="png", dpi=192 * shrunk, facecolor="white")
     width, png = figure.get_figwidth() * 96 * shrunk, base64.b64encode(image.getvalue()).decode()
     return f'<img alt="The graph" width="{width:.0f}" src="data:image/png;base64,{png}">'
@@ -197,6 +197,6 @@ def markup(model: Any) -> str:
 
 def _is_quick(model: Any) -> bool:
     try:
-        return model.query_cost().multiplications < _MOST_MULTIPLICATIONS
+        return model.query_cost().multiplications < _CELL_MULTIPLICATIONS
     except SufficeError:
         return False
