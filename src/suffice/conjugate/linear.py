@@ -5,11 +5,9 @@ N(0, ratio·noise / scale²). Whatever is not conjugate is integrated on a grid,
 a finite mixture.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -37,7 +35,7 @@ class LinearProblem:
     target: Floats
     dof: float
     """The rows, less one for an intercept."""
-    precision: Floats
+    inverse_scales: Floats
     """(columns,): one over each learned column's scale, and zero for any other."""
     noise: float | None
     least_rss: float
@@ -46,7 +44,7 @@ class LinearProblem:
     """A direction of the inputs that is fainter than this share is taken to be rounding."""
 
     def ridge(self, responses: Floats) -> Ridge:
-        return Ridge.of(self.inputs * self.precision, responses, self.tolerance)
+        return Ridge.of(self.inputs * self.inverse_scales, responses, self.tolerance)
 
 
 def flat_posterior(problem: LinearProblem) -> Coefficients:
@@ -54,22 +52,16 @@ def flat_posterior(problem: LinearProblem) -> Coefficients:
     ridge = problem.ridge(problem.target[:, None])
     rank = len(ridge.singular_values)
     dof = problem.dof - rank
-    if dof < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.precision)):
-        raise too_few_rows(len(problem.precision))
-    basis = problem.precision[:, None] * ridge.directions / ridge.singular_values
+    if dof < 1e-9 and (problem.noise is None or rank < np.count_nonzero(problem.inverse_scales)):
+        raise too_few_rows(len(problem.inverse_scales))
+    basis = problem.inverse_scales[:, None] * ridge.directions / ridge.singular_values
     rss = np.array([max(np.square(ridge.residual).sum(), problem.least_rss)])
     noise = rss / dof if problem.noise is None else np.array([problem.noise])
     # A flat prior has no evidence of its own. It borrows that of a prior worth one row.
     log_evidence = _log_marginal(problem, rss)[0] - rank / 2 * math.log(problem.dof + 1)
-    return Coefficients(
-        weights=np.ones(1),
-        means=(basis @ ridge.projected).T,
-        noise=noise,
-        dof=dof if problem.noise is None else math.inf,
-        basis=basis,
-        spectrum=np.full((1, rank), noise[0]),
-        log_evidence=float(log_evidence),
-    )
+    means, spectrum = (basis @ ridge.projected).T, np.full((1, rank), noise[0])
+    dof = dof if problem.noise is None else math.inf
+    return Coefficients(np.ones(1), means, noise, dof, basis, spectrum, float(log_evidence))
 
 
 def too_few_rows(columns: int) -> DataError:
@@ -84,7 +76,7 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
     ridge = problem.ridge(problem.target[:, None])
     squares = np.square(ridge.projected[:, 0])
     floor = max(np.square(ridge.residual).sum(), problem.least_rss)
-    count, halves = max(1, np.count_nonzero(problem.precision)), np.full(len(squares), 0.5)
+    count, halves = max(1, np.count_nonzero(problem.inverse_scales)), np.full(len(squares), 0.5)
 
     def log_density(log_odds: Floats) -> Floats:
         unfitted = ridge.unfitted(np.exp(log_odds) / count)
@@ -98,26 +90,20 @@ def learned_posterior(problem: LinearProblem) -> Coefficients:
         noise, dof = (floor + unfitted @ squares) / problem.dof, problem.dof
     else:
         noise, dof = np.full(len(ratios), problem.noise), math.inf
-    basis = problem.precision[:, None] * ridge.directions
+    basis = problem.inverse_scales[:, None] * ridge.directions
     shares = ratios[:, None] * unfitted
     weights, log_evidence = _normalised(log_masses)
-    return Coefficients(
-        weights=weights,
-        means=(shares * (ridge.singular_values * ridge.projected[:, 0])) @ basis.T,
-        noise=noise,
-        dof=dof,
-        basis=basis,
-        spectrum=shares * noise[:, None],
-        log_evidence=log_evidence,
-        learned=LearnedPrior(ratios * noise, problem.precision, len(ridge.singular_values)),
-    )
+    means = (shares * (ridge.singular_values * ridge.projected[:, 0])) @ basis.T
+    spectrum = shares * noise[:, None]
+    prior = LearnedPrior(ratios * noise, problem.inverse_scales, len(ridge.singular_values))
+    return Coefficients(weights, means, noise, dof, basis, spectrum, log_evidence, prior)
 
 
 def stated_posterior(problem: LinearProblem, stated: Stated) -> Coefficients:
     """Some coefficients stated: the noise, unless known, gets a grid inside that of the ratio."""
     inputs = problem.inputs[:, stated.columns]
     responses = np.column_stack([inputs @ stated.root, problem.target - inputs @ stated.mean])
-    count = np.count_nonzero(problem.precision)
+    count = np.count_nonzero(problem.inverse_scales)
     ridge = problem.ridge(responses)
 
     def at(log_odds: Floats) -> list[_Slice]:
@@ -148,7 +134,7 @@ class _Slice(NamedTuple):
     variances: Floats
 
     @classmethod
-    def of(cls, problem: LinearProblem, ridge: Ridge, ratio: float) -> _Slice:
+    def of(cls, problem: LinearProblem, ridge: Ridge, ratio: float) -> Self:
         unfitted = ridge.unfitted(np.array([ratio]))[0]
         size = ridge.projected.shape[1] - 1
         rows = np.vstack([np.sqrt(unfitted)[:, None] * ridge.projected, ridge.residual])
@@ -178,15 +164,14 @@ class _Slice(NamedTuple):
             log_masses = log_density(log_noise)
         noise = np.exp(log_noise)
         total = noise[:, None] + squares
-        return cls(
-            ratio, noise, log_masses, axes.T, lengths * along / total, noise[:, None] / total
-        )
+        means, variances = lengths * along / total, noise[:, None] / total
+        return cls(ratio, noise, log_masses, axes.T, means, variances)
 
 
 def _assembled(
     problem: LinearProblem, stated: Stated, ridge: Ridge, slices: list[_Slice], log_masses: Floats
 ) -> Coefficients:
-    learned = problem.precision[:, None] * ridge.directions
+    learned = problem.inverse_scales[:, None] * ridge.directions
     rank, size = len(ridge.singular_values), len(stated.columns)
     slice_weights, log_evidence = _normalised(log_masses)
     bases, means, spectra, weights = [learned], [], [], []
@@ -212,7 +197,7 @@ def _assembled(
         basis=np.hstack(bases),
         spectrum=np.vstack(spectra),
         log_evidence=log_evidence,
-        learned=LearnedPrior(prior_variances, problem.precision, rank),
+        learned=LearnedPrior(prior_variances, problem.inverse_scales, rank),
     )
 
 

@@ -1,12 +1,15 @@
-"""Networks and factor graphs."""
+"""Networks and factor graphs, on axes or in a notebook's cell."""
 
+import base64
+import io
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from suffice.errors import DataError
+from suffice.errors import DataError, SufficeError, listed
 from suffice.graph.dag import Dag, OneOrMany, as_names
 from suffice.models.networks import BayesianNetwork, FactorGraph
 from suffice.models.networks.queries.compiled import Values
@@ -19,6 +22,8 @@ from suffice.plots.lettering import label
 
 MOST_WITH_BARS = 120
 _FACTOR = 8
+# The most for a notebook's cell: showing must stay quick, and more could not be read there anyway.
+_CELL_VARIABLES, _CELL_WITH_BARS, _CELL_MULTIPLICATIONS, _CELL_INCHES = 120, 40, 1e7, 16
 
 
 class Conditions(NamedTuple):
@@ -85,7 +90,7 @@ def network_diagram(
 ) -> Diagram:
     dag = model if isinstance(model, Dag) else model_of(model, BayesianNetwork).dag
     names = _drawn(dag.order, variables)
-    if isinstance(model, BayesianNetwork) and (model.model_.has_tables):
+    if isinstance(model, BayesianNetwork) and model.model_.has_tables:
         bars = len(names) <= MOST_WITH_BARS if bars is None else bars
         cards = _cards(model, names, bars, given, method)
     elif any(given) or bars:
@@ -93,11 +98,8 @@ def network_diagram(
     else:
         cards = [Card(name) for name in names]
     numbers = {name: at for at, name in enumerate(names)}
-    edges = [
-        (a, b)
-        for a, b in dag.edges
-        if a in numbers and b in numbers and cards[numbers[b]].role != "set"
-    ]
+    uncut = {card.name for card in cards if card.role != "set"}
+    edges = [(a, b) for a, b in dag.edges if a in numbers and b in uncut]
     sizes = np.array([card.size for card in cards])
     placed = layout.layered(sizes, [(numbers[a], numbers[b]) for a, b in edges])
 
@@ -170,6 +172,31 @@ def _with_cards(cards: list[Card], placed: layout.Placement, given: Conditions) 
     for card, (x, y) in zip(cards, placed.centres, strict=False):
         card.draw(diagram, x, y)
     if parts := given.phrases():
-        rest = f" and {len(parts) - 3:,} more" if len(parts) > 3 else ""
-        diagram.title = f"Given {', '.join(parts[:3])}{rest}"
+        diagram.title = f"Given {listed(parts, 3, str)}"
     return diagram
+
+
+def cell_markup(model: Any) -> str:
+    """An <img> element, or nothing where the graph is empty or too large."""
+    dag = getattr(model, "dag", model)
+    count = len(dag.nodes if isinstance(dag, Dag) else model.variables)
+    if not 0 < count <= _CELL_VARIABLES or len(getattr(model, "factors", ())) > 4 * _CELL_VARIABLES:
+        return ""
+    if isinstance(model, FactorGraph):
+        diagram = factor_diagram(model)
+    else:
+        with_bars = model is not dag and count <= _CELL_WITH_BARS and _is_quick(model)
+        diagram = network_diagram(model if with_bars else dag)
+    figure, image = Figure(diagram.inches(), layout="constrained"), io.BytesIO()
+    diagram.draw(figure.add_subplot())
+    shrunk = min(1, _CELL_INCHES / max(diagram.inches()))
+    figure.savefig(image, format="png", dpi=192 * shrunk, facecolor="white")
+    width, png = figure.get_figwidth() * 96 * shrunk, base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="The graph" width="{width:.0f}" src="data:image/png;base64,{png}">'
+
+
+def _is_quick(model: Any) -> bool:
+    try:
+        return model.query_cost().multiplications < _CELL_MULTIPLICATIONS
+    except SufficeError:
+        return False

@@ -45,11 +45,8 @@ def _advance(character: str) -> float:
     if not character.isascii():
         return 1.0 if east_asian_width(character) in "WF" else 0.7
     font = FontProperties(family="DejaVu Sans", size=100)
-    wide, narrow = (
-        text_to_path.get_text_width_height_descent(text, font, False)[0]
-        for text in (f"|{character}|", "||")
-    )
-    return (wide - narrow) / 100
+    measure = text_to_path.get_text_width_height_descent
+    return (measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]) / 100
 
 
 def _fitting(text: str, ems: float) -> str:
@@ -73,10 +70,8 @@ def _upright_fonts() -> list[FontEntry]:
     for path in set(font_manager.findSystemFonts()) - {one.fname for one in fontManager.ttflist}:
         with suppress(OSError, RuntimeError):
             fontManager.addfont(path)
-    upright = (
-        one for one in fontManager.ttflist if one.style == "normal" and "Resort" not in one.name
-    )
-    return sorted(upright, key=_preference)
+    upright = (one for one in fontManager.ttflist if one.style == "normal")
+    return sorted((one for one in upright if "Resort" not in one.name), key=_preference)
 
 
 def _preference(font: FontEntry) -> tuple[Any, ...]:

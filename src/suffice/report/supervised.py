@@ -11,10 +11,9 @@ from suffice.models.description import describe
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
-from suffice.plots.beliefs import stated_first
 from suffice.plots.classes import plane_columns, telling_columns
 from suffice.plots.inputs import ShownRows, sample_of
-from suffice.plots.predictions import influential_columns
+from suffice.plots.regression import influential_columns, stated_first
 from suffice.report import scores
 from suffice.report.page import Listing, Page, Picture, Section, picture
 
@@ -31,9 +30,8 @@ def supervised_page(
         return Page(description, [], subject=subject)
     listings = [Listing(name.capitalize(), table) for name, table in description.tables.items()]
     if len(classes := description.facts.get("classes", ())) > 12:
-        listings.append(
-            Listing("Classes", {"class": list(classes), "share": list(classes.values())})
-        )
+        shares = {"class": list(classes), "share": list(classes.values())}
+        listings.append(Listing("Classes", shares))
 
     scored, sample = scores.UNSCORED, None
     if source is not None:
@@ -49,9 +47,8 @@ def supervised_page(
     sections = [scored, Section("What it learned", (), [*pictures, *listings])]
     if sample is None:
         return Page(description, sections[::-1], subject=subject)
-    held = (
-        f"Of the given rows this page holds only dots and bars, for at most {len(sample.table):,}."
-    )
+    most = len(sample.table)
+    held = f"Of the given rows this page holds only dots and bars, for at most {most:,}."
     return Page(description, sections, held, subject)
 
 

@@ -14,9 +14,8 @@ from suffice.data.levels import Categories
 from suffice.data.table import Sparse
 from suffice.errors import DataError, TooLarge
 from suffice.statistics.counts import aligned_axes, occupied_axes, require_room
-from suffice.statistics.cross_product import centred_root
 from suffice.statistics.labels import Labels, relabelled, remainder, require_shape, union
-from suffice.statistics.square_root import downdated, roots_by_group, stacked_root
+from suffice.statistics.square_root import centred_root, downdated, roots_by_group, stacked_root
 from suffice.statistics.updates import combined, require_digits, settled
 
 MOST_CELLS = 1 << 26
@@ -141,14 +140,9 @@ class Moments:
     def with_constants(self, labels: Labels, values: Floats) -> Moments:
         """With further columns, each constant within a group. `values` is (*axes, labels)."""
         weight, zeros = self.weight[..., None], np.zeros(values.shape)
-        mean, nonzero, peak = (
-            np.concatenate(pair, axis=-1)
-            for pair in zip(
-                (self.mean, self.nonzero, self.peak),
-                (values * (weight > 0), weight * (values != 0), zeros),
-                strict=True,
-            )
-        )
+        mean = np.concatenate([self.mean, values * (weight > 0)], axis=-1)
+        nonzero = np.concatenate([self.nonzero, weight * (values != 0)], axis=-1)
+        peak = np.concatenate([self.peak, zeros], axis=-1)
         root = np.pad(self.root, [(0, 0)] * len(self.axes) + [(0, len(labels))] * 2)
         return Moments(self.labels + labels, self.weight, mean, root, nonzero, peak, self.axes)
 

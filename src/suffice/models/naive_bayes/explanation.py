@@ -1,7 +1,5 @@
 """Why a row got its class: contributions that add up to the log-odds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +9,7 @@ import polars as pl
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Table
 from suffice.errors import DataError, unknown
-from suffice.models.naive_bayes.likelihoods.protocol import Items
+from suffice.models.naive_bayes.likelihoods import Items
 from suffice.models.naive_bayes.posterior import ClassPosterior
 
 _HEADINGS = ("class", "against", "log_odds", "prior")

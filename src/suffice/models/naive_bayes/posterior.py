@@ -1,7 +1,5 @@
 """What a fitted classifier answers, one table at a time."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,14 +14,9 @@ from suffice.data.table import ColumnTable, Origin, Table
 from suffice.errors import DataError, ImpossibleEvidence, listed
 from suffice.models.naive_bayes.calibration import Calibration, LabelledScores
 from suffice.models.naive_bayes.conditionals import ClassConditionals
+from suffice.models.naive_bayes.likelihoods import EvidenceTerm, LeaveOneOut, Likelihood
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-)
+from suffice.models.naive_bayes.marginals import Bars, Curves
 from suffice.statistics.labels import Labels, positions
 
 # Past this many terms they share weights, as a sample of rows cannot pin down one for each.
@@ -65,9 +58,8 @@ class ClassPosterior:
             prior = np.array([given[label] for label in self.classes])
         elif given is not None:
             if len(given) != len(self.classes):
-                raise DataError(
-                    f"The class prior needs one number for each of {listed(self.classes)}."
-                )
+                classes = listed(self.classes)
+                raise DataError(f"The class prior needs one number for each of {classes}.")
             prior = np.array(given)
         elif settings.columns == "complement" and not settings.calibrate:
             return np.zeros(len(self.classes))  # The method is defined without a class prior.
@@ -107,22 +99,21 @@ class ClassPosterior:
         return odds / odds.sum(axis=2, keepdims=True)
 
     def marginal(self, name: str, classes: Integers) -> Curves | Bars:
-        """The distribution in these classes of a column's first term, or else of it in its bag."""
-        likelihoods = self.conditionals.likelihoods
-        own = [one for one in likelihoods if any(term[0] == name for term in one.terms)]
-        bag = self.conditionals.kinds.get(name), "bag"
-        if found := own or [one for one in likelihoods if bag in one.terms]:
-            return found[0].marginal(name, classes)
+        """The distribution in these classes of a column's values, or failing that its blanks."""
+        kind = self.conditionals.kinds.get(name)
+        for term in (name, "value"), (name, "blank"), (name, "bag"), (kind, "bag"):
+            for likelihood in self.conditionals.likelihoods:
+                if term in likelihood.terms:
+                    return likelihood.marginal(name, classes)
         raise DataError(f"The model makes no use of {name!r}: it is left out, or never varies.")
 
-    def information(self, sizes: Floats) -> dict[str, float]:
-        """Each column's mutual information with classes of these sizes. A bag goes by its kind."""
+    def information(self) -> dict[str, float]:
+        """Each column's mutual information with the class. A bag goes by its kind."""
+        sizes = self.conditionals.statistics.classes.over(self.classes)
+        each = (nats for one in self.conditionals.likelihoods for nats in one.information(sizes))
         found: dict[str, float] = {}
-        for likelihood in self.conditionals.likelihoods:
-            for (name, _), nats in zip(
-                likelihood.terms, likelihood.information(sizes), strict=True
-            ):
-                found[name] = found.get(name, 0) + nats
+        for (name, _), nats in zip(self.terms, each, strict=True):
+            found[name] = found.get(name, 0) + nats
         return found
 
     def scores(

@@ -1,10 +1,9 @@
 """Equal-frequency bins for numbers that no Gaussian fits, grouped from the stored histograms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Self
 
 import numpy as np
 
@@ -12,12 +11,9 @@ from suffice.arrays import Booleans, Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.data.table import Names, Table, row_major
 from suffice.display import shown
+from suffice.models.naive_bayes.likelihoods import ColumnNode
 from suffice.models.naive_bayes.likelihoods.categorical import CategoricalLikelihood
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    ColumnNode,
-    Curves,
-)
+from suffice.models.naive_bayes.marginals import Bars, Curves
 from suffice.statistics.column_moments import pooled
 from suffice.statistics.histograms import EMPTY, FINEST, Histograms
 
@@ -38,7 +34,7 @@ class Bins:
     histograms: Histograms
 
     @classmethod
-    def of(cls, histograms: Histograms) -> Bins:
+    def of(cls, histograms: Histograms) -> Self:
         # Coarser than stored, so that the bins do not depend on rows that were later forgotten.
         cells = histograms.coarsened(max(256, histograms.capacity // 4))
         sizes = cells.counts.sum(axis=2)
@@ -64,10 +60,9 @@ class Bins:
         few = few[:, 0] & (cells.dropped_bits == FINEST)
         return cls(cells.columns, edges, counts, few, histograms)
 
-    def only(self, kept: Booleans) -> Bins:
-        columns = tuple(compress(self.columns, kept))
+    def only(self, kept: Booleans) -> Self:
         parts = self.edges[kept], self.counts[kept], self.few_values[kept]
-        return Bins(columns, *parts, self.histograms)
+        return type(self)(tuple(compress(self.columns, kept)), *parts, self.histograms)
 
     def rejects_gaussian(self, moments: Floats) -> Booleans:
         """G-test (Sokal and Rohlf, 1981) of the classes' Gaussians against the bins' counts."""

@@ -1,7 +1,5 @@
 """The Dirichlet-categorical likelihood: of categories, bins, and whether a cell is blank."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +11,8 @@ from suffice.arrays import Floats, Integers
 from suffice.compute.kernel import kernel
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import Table
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    ColumnNode,
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    discrete_information,
-)
+from suffice.models.naive_bayes.likelihoods import ColumnNode, EvidenceTerm, LeaveOneOut, Likelihood
+from suffice.models.naive_bayes.marginals import Bars, Curves, discrete_information
 
 _STRENGTHS = np.array([0.1, 0.3, 1, 3, 10, 30])  # Pseudo-rows for an average class.
 _BIN_STRENGTHS = np.array([0.15, 1.0])
@@ -143,9 +134,7 @@ def bin_outcomes(counts: Floats, pseudo_count: float | None) -> list[Outcomes]:
     sizes = counts.sum(axis=2, keepdims=True)
     lengths = np.count_nonzero(sizes[:, :, 0], axis=1)
     if pseudo_count is not None:
-        return [
-            level_outcomes(one[:n], pseudo_count) for one, n in zip(counts, lengths, strict=True)
-        ]
+        return [level_outcomes(counts[at, :n], pseudo_count) for at, n in enumerate(lengths)]
 
     # A bin that holds one very common value lends no more than an average bin.
     average = sizes.sum(axis=1, keepdims=True) / lengths[:, None, None]

@@ -3,8 +3,6 @@
 Complement naive Bayes (Rennie et al., 2003) scores each class by the counts of all the others.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,15 +14,9 @@ from suffice.arrays import Array, Floats, Integers
 from suffice.conjugate.dirichlet import predictive
 from suffice.data.table import MatrixTable, Names, Sparse, Table
 from suffice.data.words import split_words
+from suffice.models.naive_bayes.likelihoods import ColumnNode, EvidenceTerm, LeaveOneOut, Likelihood
 from suffice.models.naive_bayes.likelihoods.categorical import log_left
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Bars,
-    ColumnNode,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    discrete_information,
-)
+from suffice.models.naive_bayes.marginals import Bars, discrete_information
 from suffice.statistics.labels import Labels
 
 _PSEUDO_COUNT = 0.7  # For an average class, under the learned prior.
@@ -181,17 +173,14 @@ class BernoulliLikelihood(Likelihood):
         result = scores(*self._logs)
         if own is not None:
             whole = log_left(np.ones(1), self.present + self.absent)
-            heads, tails = (
-                log_left(np.ones(1), side) - whole for side in (self.present, self.absent)
-            )
+            heads, tails = log_left(np.ones(1), np.array([self.present, self.absent])) - whole
             cells = np.arange(len(table)), own.classes
             result[cells] += own.weights * scores(heads, tails)[cells]
         return result[None]
 
     def marginal(self, name: str, classes: Integers) -> Bars:
-        bars = Bars(
-            self.items, self._rates[:, classes], "share of the class in which it is present"
-        )
+        unit = "share of the class in which it is present"
+        bars = Bars(self.items, self._rates[:, classes], unit)
         return bars if name == "bernoulli" else bars.take([self.items.index(name)])
 
     def information(self, sizes: Floats) -> Floats:

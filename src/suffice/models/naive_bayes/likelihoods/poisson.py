@@ -1,7 +1,5 @@
 """Poisson columns: each class's gamma-Poisson (negative binomial) predictive."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,13 +7,8 @@ import numpy as np
 
 from suffice.arrays import Floats, Integers
 from suffice.data.table import Names, Table
-from suffice.models.naive_bayes.likelihoods.protocol import (
-    Curves,
-    EvidenceTerm,
-    LeaveOneOut,
-    Likelihood,
-    gaussian_information,
-)
+from suffice.models.naive_bayes.likelihoods import EvidenceTerm, LeaveOneOut, Likelihood
+from suffice.models.naive_bayes.marginals import Curves, gaussian_information
 
 
 @dataclass(frozen=True, eq=False)
