@@ -1,9 +1,8 @@
 """Student-t distributions, and the mixtures of them that predictions are."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -63,7 +62,7 @@ class StudentMixture:
     dof: float
 
     @classmethod
-    def with_moments(cls, mean: Floats, variance: Floats, dof: float) -> StudentMixture:
+    def with_moments(cls, mean: Floats, variance: Floats, dof: float) -> Self:
         scales = variance / variance_factor(dof)
         return cls(np.ones(1), mean[:, None], scales[:, None], dof)
 
@@ -75,9 +74,9 @@ class StudentMixture:
         within = self.squared_scales * variance_factor(self.dof)
         return np.sqrt(np.vecdot(within + between, self.weights))
 
-    def matched(self, dof: float) -> StudentMixture:
+    def matched(self, dof: float) -> Self:
         """Moment matching: one Student-t for each row, with the same mean and variance."""
-        return StudentMixture.with_moments(self.mean(), np.square(self.sd()), dof)
+        return self.with_moments(self.mean(), np.square(self.sd()), dof)
 
     def log_density(self, values: Floats) -> Floats:
         each = log_density(values[:, None] - self.centres, self.squared_scales, self.dof)

@@ -1,9 +1,7 @@
 """Rows with their target and weights, in runs of a size that suits a thread."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,15 +21,15 @@ class Batch(NamedTuple):
     def row_weights(self) -> Floats:
         return np.ones(len(self.table)) if self.weights is None else self.weights
 
-    def weighted(self) -> Batch:
+    def weighted(self) -> Self:
         """Without the rows of weight zero."""
         if self.weights is None or self.weights.all():
             return self
         return self.take(np.flatnonzero(self.weights))
 
-    def take(self, rows: slice | Integers) -> Batch:
+    def take(self, rows: slice | Integers) -> Self:
         table, target, weights, kept = self
-        return Batch(
+        return type(self)(
             table.take(rows),
             None if target is None else target.take(rows),
             None if weights is None else weights[rows],

@@ -22,7 +22,8 @@ def match_names(wanted: Iterable[str], available: Iterable[str]) -> dict[str, st
     The closest spelling wins: exact, then tidied, then case-folded. No available name is used
     twice, and a spelling that several of them share matches none.
     """
-    wanted, free = list(wanted), dict.fromkeys(available)
+    wanted = list(wanted)
+    free = dict.fromkeys(available if wanted else ())
     found: dict[str, str] = {}
     for spelling in (str, tidy, folded):
         if len(found) == len(wanted):
@@ -37,10 +38,14 @@ def match_names(wanted: Iterable[str], available: Iterable[str]) -> dict[str, st
     return {name: found[name] for name in wanted if name in found}
 
 
-def find_names(wanted: Collection[str], available: Collection[str]) -> list[str]:
-    """The available name of each wanted column, or an error for the first that has none."""
+def require_names(wanted: Collection[str], available: Collection[str]) -> dict[str, str]:
+    """`match_names`, with an error for the first wanted column that has no match."""
     found = match_names(wanted, available)
     for name in wanted:
         if name not in found:
             raise unknown("column", name, available)
-    return list(found.values())
+    return found
+
+
+def find_names(wanted: Collection[str], available: Collection[str]) -> list[str]:
+    return list(require_names(wanted, available).values())

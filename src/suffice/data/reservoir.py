@@ -1,7 +1,5 @@
 """Bottom-k reservoir sampling (Cohen and Kaplan, 2007): a bounded sample of rows that adds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Self
 

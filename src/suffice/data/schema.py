@@ -1,11 +1,9 @@
 """The columns that a model knows, and how a table is matched to them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from suffice.data.columns import Holds, holds
 from suffice.data.names import folded, match_names
@@ -45,7 +43,7 @@ class Schema:
         object.__setattr__(self, "distinct_types", frozenset(self.types))
 
     @classmethod
-    def of(cls, table: Table, target: str | None = None, blanks: tuple[str, ...] = ()) -> Schema:
+    def of(cls, table: Table, target: str | None = None, blanks: tuple[str, ...] = ()) -> Self:
         return cls(table.names, table.types(), table.named, target, table.is_sparse, blanks)
 
     @cached_property
@@ -70,22 +68,19 @@ class Schema:
 
     def wants(self, name: str) -> bool:
         """Whether a column of this name could be one that is read."""
-        return (
-            not self.named
-            or self.type_of.get(name, "ignored") != "ignored"
-            or folded(name) in self._spellings
-        )
+        is_known = self.type_of.get(name, "ignored") != "ignored"
+        return not self.named or is_known or folded(name) in self._spellings
 
     @cached_property
     def _spellings(self) -> frozenset[str]:
         return frozenset(map(folded, self.read))
 
-    def retyped(self, types: Mapping[str, ColumnType]) -> Schema:
+    def retyped(self, types: Mapping[str, ColumnType]) -> Self:
         if not types or all(self.type_of[name] == new for name, new in types.items()):
             return self
         return replace(self, types=tuple({**self.type_of, **types}.values()))
 
-    def widened(self, table: Table) -> Schema:
+    def widened(self, table: Table) -> Self:
         """This schema, with a type for each column that was blank until this matched table."""
         if self.distinct_types.isdisjoint(("blank", "boolean")):
             return self
@@ -93,7 +88,7 @@ class Schema:
         open_ended = self.columns("blank", "boolean")
         return self.retyped({n: _wider(n, self.type_of[n], held[n]) for n in open_ended})
 
-    def __add__(self, other: Schema) -> Schema:
+    def __add__(self, other: Self) -> Self:
         if other is self:
             return self
         if None not in (self.target, other.target) and self.target != other.target:

@@ -1,12 +1,10 @@
 """Any data, in memory or not, as a repeatable stream of batches."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,10 +13,10 @@ from suffice.data.adapters import as_column, as_table, is_from
 from suffice.data.batches import Batch, cut
 from suffice.data.columns import Column, as_numbers, cells_of
 from suffice.data.files.options import BLANKS, ReadOptions
-from suffice.data.names import folded, match_names
+from suffice.data.names import folded, match_names, require_names
 from suffice.data.schema import READ_AS, Schema
 from suffice.data.table import MOST_BATCH_ROWS, ColumnTable, Origin, Table
-from suffice.errors import DataError, unknown
+from suffice.errors import DataError
 
 _HEAVIEST_ROW = 1e12
 _PLAIN_READING = ReadOptions()
@@ -74,20 +72,20 @@ class Source:
             for batch in cut(piece, self.batch_cells):
                 yield batch._replace(table=self.schema.match(batch.table)) if self.schema else batch
 
-    def under(self, schema: Schema, batch_cells: int | None = None) -> Source:
+    def under(self, schema: Schema, batch_cells: int | None = None) -> Self:
         """With its batches matched to a schema. It is `replace`, in a third of the time."""
-        source, cells = object.__new__(Source), batch_cells or self.batch_cells
+        source, cells = object.__new__(type(self)), batch_cells or self.batch_cells
         vars(source).update(vars(self), schema=schema, batch_cells=cells)
         return source
 
-    def with_blanks(self, spellings: tuple[str, ...]) -> Source:
+    def with_blanks(self, spellings: tuple[str, ...]) -> Self:
         """Also taking these for blanks in files, as a model's training rows did."""
         if not spellings:
             return self
         blank = tuple(dict.fromkeys((*spellings, *self.reading.blank)))
         return replace(self, reading=replace(self.reading, blank=blank))
 
-    def part(self, data: Any) -> Source:
+    def part(self, data: Any) -> Self:
         """The same request, put to one partition or file on a worker."""
         return replace(self, data=data, progress=None, scheduler=None, _opened=[], _reader=[])
 
@@ -109,9 +107,7 @@ class Source:
         real = {name: BLANKS.intersection(own) for name, own in (self.levels or {}).items()}
         real |= {name: BLANKS - {""} for name in self.keep if name not in types}
         types = dict.fromkeys(self.keep, "category") | types
-        return TableFiles(
-            self.data, self.reading, types=types, columns=wanted, ignore=self.ignore, not_blank=real
-        )
+        return TableFiles(self.data, self.reading, types, wanted, self.ignore, not_blank=real)
 
     def _pieces(self) -> Iterator[Batch]:
         roles = (("target", "y", self.target), ("weights", "sample_weight", self.weights))
@@ -147,7 +143,7 @@ class Source:
 
     def _file_tables(self) -> Iterator[Table]:
         files = self.files()
-        _found(self._named_columns() + self.keep + self.ignore, tuple(files.names))
+        require_names(self._named_columns() + self.keep + self.ignore, files.names)
         for frame, path, first_row, share in files.batches():
             table = as_table(frame)
             place = "standard input" if str(path) == "-" else str(path)
@@ -177,7 +173,7 @@ class Source:
 
     def _split(self, table: Table, beside: dict[str, Column]) -> Batch:
         """Part the inputs from the target, the weights and the columns passed through."""
-        found = _found(self._named_columns(), table.names)
+        found = require_names(self._named_columns(), table.names)
         target = weights = None
         if isinstance(self.target, str):
             target = table.select({found[self.target]: found[self.target]})
@@ -189,20 +185,10 @@ class Source:
             weights = _checked_weights(table.column(found[self.weights]), table.origin)
         elif "weights" in beside:
             weights = _checked_weights(beside["weights"], table.origin)
-        kept = table.select(_found(self.keep, table.names)) if self.keep else None
-        if dropped := {*found.values(), *_found(self.ignore, table.names, False).values()}:
+        kept = table.select(require_names(self.keep, table.names)) if self.keep else None
+        if dropped := {*found.values(), *match_names(self.ignore, table.names).values()}:
             table = table.select({name: name for name in table.names if name not in dropped})
         return Batch(table, target, weights, kept)
-
-
-def _found(
-    wanted: tuple[str, ...], available: tuple[str, ...], needed: bool = True
-) -> dict[str, str]:
-    found = match_names(wanted, available) if wanted else {}
-    for name in wanted:
-        if needed and name not in found:
-            raise unknown("column", name, available)
-    return found
 
 
 def _values(values: Any, name: str) -> Column:

@@ -27,11 +27,9 @@ class Origin(NamedTuple):
     place: str | None = None
 
     def take(self, rows: slice | Integers) -> Origin:
-        if not isinstance(self.rows, range):
-            return Origin(self.rows[rows], self.place)
-        if isinstance(rows, slice):
-            return Origin(self.rows[rows], self.place)
-        return Origin(rows + self.rows.start, self.place)
+        if isinstance(self.rows, range) and not isinstance(rows, slice):
+            return Origin(rows + self.rows.start, self.place)
+        return Origin(self.rows[rows], self.place)  # type: ignore[arg-type]
 
     def describe(self, row: int) -> str:
         """Rows in memory count from 0, as Python does; rows of a file from 1, as people do."""
@@ -125,7 +123,9 @@ class MatrixTable(Table):
     def column(self, name: str) -> Column:
         if self.is_sparse:
             return self.columns((name,)).toarray()[:, 0]
-        return self.matrix[:, self._position(name)]
+        if (position := _positions(self.names).get(name)) is None:
+            raise unknown("column", name, self.names)
+        return self.matrix[:, position]
 
     def numbers(self, names: Names) -> Floats:
         matrix = self.columns(names)
@@ -159,11 +159,6 @@ class MatrixTable(Table):
             return self.matrix
         positions = _positions(self.names)
         return self.matrix[:, [positions[name] for name in names]]
-
-    def _position(self, name: str) -> int:
-        if (position := _positions(self.names).get(name)) is None:
-            raise unknown("column", name, self.names)
-        return position
 
 
 class ColumnTable(Table):
@@ -243,9 +238,6 @@ def _sparse_rows(matrix: Sparse, rows: slice) -> Sparse:
     starts = matrix.indptr[start : stop + 1]
     cells = slice(starts[0], starts[-1])
     view = type(matrix)((stop - start, matrix.shape[1]), dtype=matrix.dtype)
-    view.data, view.indices, view.indptr = (
-        matrix.data[cells],
-        matrix.indices[cells],
-        starts - starts[0],
-    )
+    view.data, view.indices = matrix.data[cells], matrix.indices[cells]
+    view.indptr = starts - starts[0]
     return view

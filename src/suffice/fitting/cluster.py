@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,32 +24,32 @@ _PARTITIONS_AT_ONCE = 32
 
 
 def summarise_partitions(source: Source, summary_of: Callable[[Batch], Result]) -> Result:
-    tasks = _tasks(source, _summarise_part, summary_of)
+    tasks = _tasks(source, summary_of, gather=partial(reduce, add))
     while len(tasks) > 1:
         groups = (tasks[at : at + _FAN_IN] for at in range(0, len(tasks), _FAN_IN))
-        tasks = [dask.delayed(_merge)(*group) for group in groups]
+        tasks = [dask.delayed(reduce)(add, group) for group in groups]
     with _connected(source):
         return tasks[0].compute()
 
 
 def map_partitions(source: Source, function: Callable[[Batch], Result]) -> Iterator[Result]:
-    tasks = _tasks(source, _map_part, function)
+    tasks = _tasks(source, function, gather=list)
     with _connected(source):
         for start in range(0, len(tasks), _PARTITIONS_AT_ONCE):
             for results in dask.compute(*tasks[start : start + _PARTITIONS_AT_ONCE]):
                 yield from results
 
 
-def _tasks(source: Source, run: Callable[..., Any], function: Callable[[Batch], Any]) -> list[Any]:
-    """One task for each file or partition."""
+def _tasks(source: Source, function: Callable[..., Any], gather: Callable[..., Any]) -> list[Any]:
+    """One task for each file or partition, which gathers the results of its batches."""
     source = _with_columns_for_series(source)
     if source.is_files:
         parts = [str(Path(path).resolve()) for path in source.files().paths]
     else:
         parts = source.data.to_delayed()
     # Wrapped once and unopened, as Dask would otherwise take the dataclasses in them apart.
-    shared = dask.delayed([source.part(None), function], traverse=False)
-    return [dask.delayed(run)(shared, part, number) for number, part in enumerate(parts)]
+    shared = dask.delayed([source.part(None), function, gather], traverse=False)
+    return [dask.delayed(_run_part)(shared, part, number) for number, part in enumerate(parts)]
 
 
 def _with_columns_for_series(source: Source) -> Source:
@@ -63,25 +63,16 @@ def _with_columns_for_series(source: Source) -> Source:
     return source
 
 
-def _map_part(shared: list[Any], data: Any, number: int) -> list[Any]:
-    return list(_results(shared, data, number))
+def _run_part(shared: list[Any], data: Any, number: int) -> Any:
+    request, function, gather = shared
 
-
-def _summarise_part(shared: list[Any], data: Any, number: int) -> Any:
-    return reduce(add, _results(shared, data, number))
-
-
-def _results(shared: list[Any], data: Any, number: int) -> Iterator[Any]:
-    request, function = shared
-    for batch in request.part(data).batches():
+    def result_of(batch: Batch) -> Any:
         for table in (batch.table, batch.target):
             if table is not None and table.origin.place is None:
                 table.origin = table.origin._replace(place=f"partition {number}")
-        yield function(batch)
+        return function(batch)
 
-
-def _merge(*summaries: Any) -> Any:
-    return reduce(add, summaries)
+    return gather(map(result_of, request.part(data).batches()))
 
 
 def _connected(source: Source) -> AbstractContextManager[Any]:

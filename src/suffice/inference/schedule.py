@@ -8,7 +8,7 @@ messages'. A step's part of the program is
     the address of its first cell, whether its posterior is wanted, its stride along each variable.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,11 +36,7 @@ class Plan(NamedTuple):
     program: Integers
 
 
-def _time_to_plan(factors: Factors, _: Any, __: Any, codes: Integers, *___: Any) -> float:
-    return 40 * len(factors.scopes) * len(codes)
-
-
-@kernel(python_cost=_time_to_plan)
+@kernel(python_cost=lambda factors, _, __, codes, *___: 40 * len(factors.scopes) * len(codes))
 def schedule(
     factors: Factors,
     order: Integers,

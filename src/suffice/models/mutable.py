@@ -1,7 +1,5 @@
 """The objects that users hold. Each has one immutable model, and its verbs swap that."""
 
-from __future__ import annotations
-
 import copy
 import threading
 from collections.abc import Callable

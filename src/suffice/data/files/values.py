@@ -119,11 +119,8 @@ class TypedColumn:
         if self._kind in ("number", "date") or self._sole_level or self._has_odd_words:
             return None
         words = set(cells.unique().drop_nulls().head(_FEW_WORDS))
-        self._has_odd_words = not (
-            len(words) < _FEW_WORDS
-            and all(map(_PLAIN_WORD.fullmatch, words))
-            and words.isdisjoint(self._blanks_among_values)
-        )
+        are_plain = len(words) < _FEW_WORDS and all(map(_PLAIN_WORD.fullmatch, words))
+        self._has_odd_words = not (are_plain and words.isdisjoint(self._blanks_among_values))
         if self._has_odd_words or len(words) < 2:
             return None
         truths = {word.lower(): word for word in words if word.lower() in ("true", "false")}

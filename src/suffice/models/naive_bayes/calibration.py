@@ -7,7 +7,6 @@ bounded sample of the rows being learned, which is then dropped.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import add
@@ -92,7 +91,11 @@ class Calibration:
             gain = step @ (total.curvature + curvature - past.curvature) @ step
             if gain < tolerance:
                 break
-            weights, value = _backtrack(objective, weights, value, step)
+            for halvings in range(30):  # Backtrack until the loss falls.
+                trial = weights + step / 2**halvings
+                if (reached := objective(trial)) <= value:
+                    break
+            weights, value = trial, reached
         return total
 
     def __add__(self, other: Calibration) -> Calibration:
@@ -144,16 +147,6 @@ class _LogLoss:
         gradient = (expected - self._own) @ scores.weights
         linear_term = curvature @ weights - gradient
         return Calibration(scores.terms, curvature, linear_term, float(scores.weights.sum()))
-
-
-def _backtrack(
-    objective: Callable[[Floats], float], weights: Floats, value: float, step: Floats
-) -> tuple[Floats, float]:
-    for halvings in range(30):
-        trial = weights + step / 2**halvings
-        if (reached := objective(trial)) <= value:
-            break
-    return trial, reached
 
 
 def _non_negative_minimum(curvature: Floats, linear_term: Floats) -> Floats:

@@ -1,7 +1,5 @@
 """New rows as a design matrix, with the variance that their blanks and unseen levels add."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -55,13 +53,13 @@ class Design:
             extra += self.excess_variance * blanks[:, self.terms.blank_numbers].any(axis=1)
         for block, codes in unknown.items():
             at = self.terms.spans[block]
-            extra += block.when_missing(
-                codes, self.moments.mean[at], coefficients[at], variances[at]
-            )
+            shares = self.moments.mean[at]
+            extra += block.when_missing(codes, shares, coefficients[at], variances[at])
         return Encoded(rows, extra)
 
     def _encoded(self, table: Table) -> tuple[CentredRows, Booleans | None, _Codes]:
-        if (sparse := table.finite_sparse()) is not None and self._can_stay_sparse(table):
+        sparse = table.finite_sparse()
+        if sparse is not None and self._is_near_zero and table.names == self.terms.labels:
             return CentredRows(np.empty((len(table), 0)), sparse, self.centre), None, {}
         values, columns = self.terms.encode(table)
         dense = values[0] if len(values) == 1 else np.hstack(values)
@@ -94,9 +92,6 @@ class Design:
             shares[0, spans[block]] = self.moments.mean[spans[block]]
             sparse += csr_array(column[:, None] < 0) @ csr_array(shares[:, first:])
         return CentredRows(dense, sparse, self.centre[first:])
-
-    def _can_stay_sparse(self, table: Table) -> bool:
-        return self._is_near_zero and table.names == self.terms.labels
 
     @cached_property
     def _is_near_zero(self) -> bool:

@@ -1,8 +1,7 @@
 """Blank numbers: what filling them with means does to the moments, and imputing new ones."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -25,9 +24,8 @@ def mean_filled(terms: Terms, pooled: Moments, *parts: Moments) -> list[Moments]
         rows = np.vstack([moments.mean, moments.root])
         rows[:, columns] += rows[:, flags] * means
         # A column that is constant but for its blanks must come out as exactly constant.
-        rows[1:] *= np.square(rows[1:]).sum(axis=0) > 1e-20 * np.maximum(
-            moments.scatter, moments.peak
-        )
+        rounding = 1e-20 * np.maximum(moments.scatter, moments.peak)
+        rows[1:] *= np.square(rows[1:]).sum(axis=0) > rounding
         found[at] = replace(moments, mean=rows[0], root=rows[1:])
     return found
 
@@ -81,9 +79,8 @@ def unfilled(terms: Terms, moments: Moments, noise: float) -> Moments:
     from_blanks = (1 - shares) @ (np.square(slopes) / (np.square(axes) @ roots**-2))
     root = np.zeros((len(along) + len(columns) + 1, len(moments.labels)))
     first, second = root[: len(along)], root[len(along) : -1]
-    first[:, np.delete(np.arange(root.shape[1] - 1), columns)] = (
-        parts.singular_values[:, None] * parts.directions.T * lengths
-    )
+    other_columns = np.delete(np.arange(root.shape[1] - 1), columns)
+    first[:, other_columns] = parts.singular_values[:, None] * parts.directions.T * lengths
     first[:, [*columns, -1]] = along
     second[:, columns], second[:, -1] = roots[:, None] * axes.T * sizes, fitted
     rss = noise * max(1.0, rows - len(root))
@@ -112,7 +109,7 @@ class InputModel:
     ridge: float
 
     @classmethod
-    def of(cls, terms: Terms, moments: Moments, is_filled: bool) -> InputModel:
+    def of(cls, terms: Terms, moments: Moments, is_filled: bool) -> Self:
         lengths = np.sqrt(moments.scatter[:-1])
         scaled = moments.root[:, :-1] / np.where(lengths > 0, lengths, 1)
         parts = Ridge.of(scaled, np.empty((len(scaled), 0)))
@@ -138,11 +135,8 @@ class InputModel:
         precision /= self.ridge
         to_gradient = precision.T / np.where(sd > 0, sd, np.inf)[:, None]
         gradient = rows.times(to_gradient) - (self.mean - centre) @ to_gradient
-        precision, blanks, spread = (
-            precision[:, columns],
-            blanks[:, columns],
-            self.unfilled_sd[columns],
-        )
+        precision, blanks = precision[:, columns], blanks[:, columns]
+        spread = self.unfilled_sd[columns]
         effects, effect_variances = slopes[columns] * spread, variances[columns] * spread**2
         left, counts = np.zeros(len(blanks)), blanks.sum(axis=1)
         for count in np.unique(counts[counts > 0]):

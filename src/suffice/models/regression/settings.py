@@ -1,7 +1,5 @@
 """A regression's prior and options, checked once."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real

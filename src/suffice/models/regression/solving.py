@@ -1,7 +1,5 @@
 """From a regression's statistics and settings to its posterior."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 
@@ -28,18 +26,17 @@ def solve(
     [pooled] = mean_filled(terms, statistics.pooled)
     rows = statistics.weight
     scales = _scales(terms, pooled, statistics.least_scales, settings.fit_intercept)
-    posterior = _posterior(terms, pooled, rows, scales, settings, 1.0)
+    posterior = _posterior(terms, pooled, rows, scales, settings)
     if not statistics.incomplete.weight or rows < len(scales) + 10:
         return posterior
     if statistics.complete.weight < 2 * len(scales) + 10:
         if not terms.missing.columns:
             return posterior
         moments = unfilled(terms, pooled, posterior.noise_variance)
-        restored = _posterior(terms, moments, rows, scales, settings, 1.0)
+        restored = _posterior(terms, moments, rows, scales, settings)
         design = replace(restored.design, is_filled=False)
-        return replace(
-            restored, design=design, log_evidence=posterior.log_evidence, filled=posterior
-        )
+        evidence = posterior.log_evidence
+        return replace(restored, design=design, log_evidence=evidence, filled=posterior)
     # Feasible weighted least squares: incomplete rows count for less, as they scatter more.
     parts = statistics.complete, statistics.incomplete
     _, complete, incomplete = mean_filled(terms, statistics.pooled, *parts)
@@ -50,7 +47,8 @@ def solve(
         if (ratio := min(observed, expected, 1e8 * noise) / noise) <= 1:
             break
         weighed = complete + incomplete.scaled(1 / ratio)
-        posterior = _posterior(terms, weighed, rows, scales, settings, ratio)
+        posterior = _posterior(terms, weighed, rows, scales, settings)
+        posterior = replace(posterior, incomplete_noise=ratio)
     # They may also be rows of another sort, which scatter more than their blanks explain.
     expected = variance_of_blanks(terms, complete, incomplete, posterior.slopes)
     excess = _rss(incomplete, posterior) / incomplete.weight - posterior.noise_variance - expected
@@ -74,12 +72,7 @@ def _rss(moments: Moments, posterior: RegressionPosterior) -> float:
 
 
 def _posterior(
-    terms: Terms,
-    moments: Moments,
-    rows: float,
-    scales: Floats,
-    settings: RegressionSettings,
-    incomplete_noise: float,
+    terms: Terms, moments: Moments, rows: float, scales: Floats, settings: RegressionSettings
 ) -> RegressionPosterior:
     # A flat intercept integrates out by centring. A stated one is a column of ones, put last.
     centred = settings.fit_intercept and not settings.states_intercept
@@ -116,7 +109,7 @@ def _posterior(
         offset=float(moments.mean[-1]) * centred,
         offset_share=centred / float(moments.weight),
         has_intercept=settings.fit_intercept,
-        incomplete_noise=incomplete_noise,
+        incomplete_noise=1.0,
         log_evidence=log_evidence,
     )
 

@@ -220,9 +220,8 @@ def _canonical(matrix: Matrix) -> Sparse:
 def bag_of(table: Table, names: Names, kind: str) -> tuple[Matrix, Matrix | None]:
     """The columns with blanks as zeros, and a 0/1 matrix of the blanks if there are any."""
     sparse = table.is_sparse
-    matrix: Matrix = (
-        table.columns(names) if sparse and isinstance(table, MatrixTable) else table.numbers(names)
-    )
+    read = table.columns if sparse and isinstance(table, MatrixTable) else table.numbers
+    matrix: Matrix = read(names)
     if sparse and kind == "bernoulli" and not matrix.has_canonical_format:
         matrix = matrix.tocoo().tocsr()  # This sums a cell that is stored twice.
     cells = matrix.data if sparse else matrix

@@ -109,9 +109,8 @@ class Compiled:
         quick = _exactly_spelled(table, columns)
         for name, variable in columns.items():
             if variable.states:
-                codes[variable.number] = (
-                    quick[name] if name in quick else variable.encode(table, name)
-                )
+                own = quick[name] if name in quick else variable.encode(table, name)
+                codes[variable.number] = own
         if names := tuple(name for name, variable in columns.items() if not variable.states):
             values = table.numbers(names)
             table.blanks(values, names)
