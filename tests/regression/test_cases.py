@@ -216,3 +216,29 @@ def test_a_prior_on_a_level_fixes_its_gap_to_the_others():
     assert b - (a + c) / 2 == pytest.approx(5, abs=0.01)
     with pytest.warns(Note, match="No row has had 'town=d'"):
         BayesianLinearRegression({"town=d": Normal(5, 1)}).fit(table, "y")
+
+
+def _is_unmoved_by_row_order(inputs, target, new):
+    forward, backward = (
+        BayesianLinearRegression().fit(inputs[::step], target[::step]).predict(new, return_std=True)
+        for step in (1, -1)
+    )
+    return np.allclose(forward, backward, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_does_not_weigh_the_rows_of_an_exact_fit(seed):
+    random = np.random.default_rng(seed)
+    inputs = random.normal(size=(200, 4))
+    target = inputs[:, 0] + inputs[:, 1]
+    inputs[::2, 3] = np.nan
+    assert _is_unmoved_by_row_order(inputs, target, [[np.nan, 1, 2, 0]])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_columns_that_are_nearly_all_blank_do_not_make_the_order_of_rows_matter(seed):
+    random = np.random.default_rng(seed)
+    inputs = random.integers(2, size=(60, 9)).astype(float)
+    target = inputs[:, 0] + random.normal(size=60)
+    inputs[3:, 3:6] = inputs[9:, 6:] = np.nan
+    assert _is_unmoved_by_row_order(inputs, target, inputs)

@@ -70,7 +70,10 @@ def unfilled(terms: Terms, moments: Moments, noise: float) -> Moments:
 
     # Directions fainter than the error of those estimates are raised to it.
     spreads, axes = np.linalg.eigh(beyond)
-    errors = np.sqrt(np.square(axes.T) @ (1 / both_known - 1).sum(axis=1) / rows)
+    variances = np.square(axes.T) @ (1 / both_known - 1).sum(axis=1) / rows
+    # Rounding chooses the axes among equal spreads, so those share one error.
+    tied = np.abs(spreads[:, None] - spreads) < 1e-9
+    errors = np.sqrt(tied @ variances / tied.sum(axis=1))
     roots = np.sqrt(np.maximum(spreads, 2 * errors + 1e-12))
     fitted = axes.T @ (with_target / scales) / roots
 

@@ -40,8 +40,9 @@ def solve(
     # Feasible weighted least squares: incomplete rows count for less, as they scatter more.
     parts = statistics.complete, statistics.incomplete
     _, complete, incomplete = mean_filled(terms, statistics.pooled, *parts)
+    least = max(1e-20 * pooled.scatter[-1] / rows, 1e-300)  # An exact fit leaves only rounding.
     for _ in range(4):
-        noise = max(_rss(complete, posterior) / (complete.weight - len(scales) - 1), 1e-300)
+        noise = max(_rss(complete, posterior) / (complete.weight - len(scales) - 1), least)
         observed = _rss(incomplete, posterior) / incomplete.weight
         expected = noise + variance_of_blanks(terms, complete, incomplete, posterior.slopes)
         if (ratio := min(observed, expected, 1e8 * noise) / noise) <= 1:
