@@ -51,13 +51,8 @@ def report(
         raise DataError("--given, --do and --likelihood apply to networks and factor graphs.")
     with progress_bar() as progress:
         source = Source(list(data), reading=reading, progress=progress) if data else None
-        write_report(
-            model,
-            output,
-            model.labelled(source, target) if source and is_supervised else source,
-            target,
-            level=level,
-            costs=read_mapping(costs) if costs else None,
-            **({} if is_supervised else evidence_from(model, **given)),
-        )
+        rows = model.labelled(source, target) if source and is_supervised else source
+        prices = read_mapping(costs) if costs else None
+        evidence = {} if is_supervised else evidence_from(model, **given)
+        write_report(model, output, rows, target, level=level, costs=prices, **evidence)
     remark(f"Wrote {output}.")

@@ -1,17 +1,12 @@
 """One column of a table: what it holds, and its values as numbers, text or a series."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from suffice.arrays import Array, Integers
+from suffice.arrays import Array, Integers, Series
 from suffice.display import spelled
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +18,20 @@ class Coded:
     """Of objects. The last is None, so that the code -1 is a blank."""
 
     @classmethod
-    def of(cls, codes: Integers, values: list[Any]) -> Coded:
+    def of(cls, codes: Integers, values: list[Any]) -> Self:
         return cls(codes, np.array([*values, None], dtype=object))
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: slice | Integers) -> Coded:
-        return Coded(self.codes[rows], self.values)
+    def __getitem__(self, rows: slice | Integers) -> Self:
+        return type(self)(self.codes[rows], self.values)
 
     def tolist(self) -> list[Any]:
         return self.values[self.codes].tolist()
 
 
-Column: TypeAlias = "Array | Coded | pl.Series"
+Column: TypeAlias = "Array | Coded | Series"
 """An array holds booleans, numbers or dates, with NaN or NaT for a blank.
 
 Only data that came as Polars or Arrow, or from a file, is a series. NumPy and pandas data never
@@ -102,7 +97,7 @@ def as_text(value: Any) -> str:
     return spelled(value).removesuffix(" 00:00:00")
 
 
-def as_series(column: Column) -> pl.Series:
+def as_series(column: Column) -> Series:
     import polars as pl
 
     if isinstance(column, Coded):

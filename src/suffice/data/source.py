@@ -91,11 +91,8 @@ class Source:
 
     def files(self) -> Any:
         """The reader. It is kept, because standard input can be opened only once."""
-        if not self._reader:
-            self._reader.append(self._new_reader())
-        return self._reader[0]
-
-    def _new_reader(self) -> Any:
+        if self._reader:
+            return self._reader[0]
         from suffice.data.files.reader import TableFiles
 
         types: dict[str, Any] = dict.fromkeys(self.textual, "category")
@@ -107,7 +104,8 @@ class Source:
         real = {name: BLANKS.intersection(own) for name, own in (self.levels or {}).items()}
         real |= {name: BLANKS - {""} for name in self.keep if name not in types}
         types = dict.fromkeys(self.keep, "category") | types
-        return TableFiles(self.data, self.reading, types, wanted, self.ignore, not_blank=real)
+        self._reader.append(TableFiles(self.data, self.reading, types, wanted, self.ignore, real))
+        return self._reader[0]
 
     def _pieces(self) -> Iterator[Batch]:
         roles = (("target", "y", self.target), ("weights", "sample_weight", self.weights))

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from suffice.compute.threads import Result
 from suffice.data.batches import Batch
 from suffice.data.source import Source
 from suffice.errors import DataError, SufficeError
@@ -16,8 +17,6 @@ try:
     import dask
 except ImportError:
     raise SufficeError("Running on a cluster needs Dask: install the 'dask' extra.") from None
-
-Result = TypeVar("Result")
 
 _FAN_IN = 4
 _PARTITIONS_AT_ONCE = 32

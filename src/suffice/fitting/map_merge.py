@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
-from typing import TypeVar
 
-from suffice.compute.threads import thread_map
+from suffice.compute.threads import Result, thread_map
 from suffice.data.batches import Batch
 from suffice.data.source import Source
-
-Result = TypeVar("Result")
 
 
 def map_batches(source: Source, function: Callable[[Batch], Result]) -> Iterator[Result]:

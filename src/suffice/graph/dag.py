@@ -1,7 +1,7 @@
 """The directed acyclic graph, and what it implies."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
@@ -157,7 +157,23 @@ class Dag:
 
     def equivalence_class(self, known: Iterable[Edge] = ()) -> EquivalenceClass:
         """The CPDAG: the arrows shared by all Markov equivalent graphs with the `known` edges."""
-        return _cpdag(self._edges, self._parents, map(_edge, known))
+        # Direct the colliders and `known` edges, then all that follows by Meek's four rules (1995).
+        edges, parents = self._edges, self._parents
+        near = {node: {*parents[node], *self._children[node]} for node in parents}
+        into: dict[str, set[str]] = {node: set() for node in parents}
+        for child, group in parents.items():
+            into[child].update(*((a, b) for a, b in combinations(group, 2) if b not in near[a]))
+        for parent, child in set(map(_edge, known)).intersection(edges):
+            into[child].add(parent)
+        waiting = dict.fromkeys(edges)
+        while waiting:
+            (parent, child), _ = waiting.popitem()
+            if parent not in into[child] and _must_point(parent, child, near, into):
+                into[child].add(parent)
+                nearby = (child, *near[child])
+                waiting |= {(other, node): None for node in nearby for other in parents[node]}
+        directed = tuple((a, b) for a, b in edges if a in into[b])
+        return EquivalenceClass(directed, tuple((a, b) for a, b in edges if a not in into[b]))
 
     def with_undirected(self, known: Iterable[Edge] = ()) -> "Dag":
         """This graph, with the edges marked that neither observation nor `known` can direct."""
@@ -233,37 +249,6 @@ def _edge(pair: Any) -> Edge:
     if len(ends) != 2:
         raise DataError(f"An edge is a pair (parent, child), not {pair!r}.")
     return ends[0], ends[1]
-
-
-def _cpdag(
-    edges: Sequence[Edge], parents: Mapping[str, Sequence[str]], known: Iterable[Edge]
-) -> EquivalenceClass:
-    """Direct the colliders and `known` edges, then all that follows by Meek's four rules (1995)."""
-    near = {node: set(group) for node, group in parents.items()}
-    for parent, child in edges:
-        near[parent].add(child)
-    into: dict[str, set[str]] = {node: set() for node in parents}
-    colliders = (
-        (parent, child)
-        for child, group in parents.items()
-        for a, b in combinations(group, 2)
-        if b not in near[a]
-        for parent in (a, b)
-    )
-    for parent, child in (*colliders, *set(known).intersection(edges)):
-        into[child].add(parent)
-
-    waiting = dict.fromkeys(edges)
-    while waiting:
-        (parent, child), _ = waiting.popitem()
-        if parent not in into[child] and _must_point(parent, child, near, into):
-            into[child].add(parent)
-            nearby = (child, *near[child])
-            waiting |= {(other, node): None for node in nearby for other in parents[node]}
-    return EquivalenceClass(
-        tuple((a, b) for a, b in edges if a in into[b]),
-        tuple((a, b) for a, b in edges if a not in into[b]),
-    )
 
 
 def _must_point(a: str, b: str, near: dict[str, set[str]], into: dict[str, set[str]]) -> bool:

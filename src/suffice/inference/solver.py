@@ -155,10 +155,8 @@ class Solver:
         return prod(int(self.sizes[variable]) for variable in cluster.scope)
 
     def _numbers_held(self, found: list[Cluster], targets: Targets) -> int:
-        return sum(
-            self._settings(c) * (6 + len(c.wanted) * (2 + targets.with_roots * c.most_open))
-            for c in found
-        )
+        each = (6 + len(c.wanted) * (2 + targets.with_roots * c.most_open) for c in found)
+        return sum(self._settings(c) * held for c, held in zip(found, each, strict=True))
 
     def _conditioned(self, cluster: Cluster, evidence: Evidence, targets: Targets) -> _Conditioned:
         if not cluster.members + cluster.wanted:

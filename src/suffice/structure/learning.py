@@ -1,15 +1,13 @@
 """Learning a graph, scoring one, and asking how far to trust its edges."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from suffice.arrays import Seed
+from suffice.arrays import Frame, Seed
 from suffice.data.names import find_names
 from suffice.data.table import Names
 from suffice.errors import DataError, TooLarge, note, unknown
@@ -18,9 +16,6 @@ from suffice.structure.blanks import Filling
 from suffice.structure.observations import Observations, variable_types, whole_table
 from suffice.structure.scores import Score, ScoreName, Scorer, Set, members, set_of
 from suffice.structure.search import Constraints, Progress, best_tree, search_orders
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Method = Literal["orders", "chow-liu", "tan"]
 
@@ -96,7 +91,7 @@ def edge_confidence(
     method: Method = "orders",
     target: str | None = None,
     progress: bool | None = None,
-) -> pl.DataFrame:
+) -> Frame:
     """How often each edge is learned again from rows drawn with replacement, the surest first.
 
     `confidence` is the share of graphs that join `parent` and `child`. It is the sum of `forward`

@@ -13,7 +13,7 @@ _WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]* ?((?:[^\W\d]|[°℃㎡])[^\s\d]{0,7
 
 _TIME = r"(?:[ T,]+([0-9]{1,2}:[0-9]{2}.*))?$"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DATE = (
+DATE = (
     r"(?i)^([0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}日?"
     r"|[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
     r"|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}"
@@ -84,14 +84,10 @@ def would_lose_digits(texts: list[str]) -> bool:
     return lossy and all(map(str.isdigit, texts))
 
 
-def look_like_dates(texts: pl.Series) -> pl.Series:
-    return texts.str.contains(_DATE)
-
-
 def written_dates(texts: pl.Series, day_first: bool) -> pl.Series:
     """Datetimes, in UTC where a zone is given, with null where a text is not a date."""
     distinct = texts.drop_nulls().unique()
-    parts = distinct.str.extract_groups(_DATE).struct.unnest()
+    parts = distinct.str.extract_groups(DATE).struct.unnest()
     day = pl.col("1").str.replace_all(r"[-/., 年月]+", "-").str.strip_suffix("日")
     day = day.str.replace("([A-Za-z]{3})[A-Za-z]*", "$1")
     order = "%d-%m" if day_first else "%m-%d"
@@ -125,11 +121,7 @@ def _moments(stamps: pl.Series) -> pl.Series:
 def shown_order(texts: pl.Series) -> bool | None:
     """Whether the day comes first, if any text tells: 31/1/2024 does, and so do dots."""
     large = "(?:1[3-9]|2[0-9]|3[01])"
-    day, month = (
-        texts.str.contains(rf"^(?:{start})[0-9]{{2,4}}(?:[ T,]|$)").sum()
-        for start in (
-            rf"{large}[-/][0-9]{{1,2}}[-/]|[0-9]{{1,2}}\.(?:0?[1-9]|1[012])\.",
-            rf"[0-9]{{1,2}}[-/.]{large}[-/.]",
-        )
-    )
+    day_first = rf"{large}[-/][0-9]{{1,2}}[-/]|[0-9]{{1,2}}\.(?:0?[1-9]|1[012])\."
+    month_first, year = rf"[0-9]{{1,2}}[-/.]{large}[-/.]", r"[0-9]{2,4}(?:[ T,]|$)"
+    day, month = (texts.str.contains(f"^(?:{one}){year}").sum() for one in (day_first, month_first))
     return None if day == month == 0 else day >= month

@@ -73,11 +73,8 @@ def _first_table(book: fastexcel.ExcelReader) -> str:
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
     sheets = (_load(book, name, "string") for name in book.sheet_names)
-    is_table = {
-        sheet.name: min(sheet.height, sheet.width) > 1
-        for sheet in sheets
-        if sheet.height and sheet.visible == "visible"
-    }
+    visible = (sheet for sheet in sheets if sheet.height and sheet.visible == "visible")
+    is_table = {sheet.name: min(sheet.height, sheet.width) > 1 for sheet in visible}
     if not is_table:
         raise DataError("There is no table in it: no visible sheet holds anything.")
     name = max(is_table, key=is_table.__getitem__)

@@ -55,11 +55,9 @@ class Text:
     def blocks(self) -> Iterator[str]:
         """A small block, then ones of about `BLOCK` bytes or `_MOST_LINES` lines."""
         yield (first := self.read(FIRST_BLOCK))
-        size = min(
-            BLOCK * len(first) // (len(first.encode(errors="replace")) + 1),
-            _MOST_LINES * len(first) // (first.count("\n") + 1),
-        )
-        while block := self.read(size):
+        by_bytes = BLOCK * len(first) // (len(first.encode(errors="replace")) + 1)
+        by_lines = _MOST_LINES * len(first) // (first.count("\n") + 1)
+        while block := self.read(min(by_bytes, by_lines)):
             yield block
 
     @property

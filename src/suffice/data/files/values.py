@@ -282,7 +282,7 @@ def kind_of_texts(texts: pl.Series) -> Kind:
     if not texts.str.contains("[0-9]").any():
         truths = texts.str.to_lowercase().is_in(["true", "false"])
         return "boolean" if truths.all() else "category"
-    dates = notation.look_like_dates(texts)
+    dates = texts.str.contains(notation.DATE)
     # A spreadsheet shows a date that has lost its format as a count of days.
     if dates.any() and _are_the_rule(texts, dates | texts.str.contains("^[0-9]{5}$")):
         return "date"

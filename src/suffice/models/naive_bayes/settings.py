@@ -72,11 +72,8 @@ class ClassifierSettings:
         number = "counts" if schema.sparse else "inferred"
         inferred = {"number": number, "date": number, "text": "text"}
         inferred |= {"category": "categorical", "boolean": "inferred"}
-        kinds = {
-            name: declared.get(name) or inferred[held]
-            for name, held in schema.type_of.items()
-            if held not in ("blank", "ignored", "withheld")
-        }
+        filled = schema.columns(*schema.distinct_types - {"blank", "ignored", "withheld"})
+        kinds = {name: declared.get(name) or inferred[schema.type_of[name]] for name in filled}
 
         def of(*wanted: str) -> Names:
             return tuple(name for name, kind in kinds.items() if kind in wanted)

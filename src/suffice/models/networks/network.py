@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from suffice.arrays import Seed
+from suffice.arrays import Frame, Seed
 from suffice.conjugate.student import checked_level
 from suffice.data.roles import GRAPH_KINDS, checked_kinds
 from suffice.data.source import Source
@@ -26,9 +26,6 @@ from suffice.models.networks.queries.compiled import Compiled, Values
 from suffice.models.networks.queries.model import GraphicalModel
 from suffice.models.networks.tables import typed_factors, typed_nodes
 from suffice.models.networks.variables import as_source, checked_states
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class BayesianNetwork(GraphicalModel, Mutable[Network]):
@@ -112,7 +109,7 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
         """What EM maximised, at each of its iterations. Empty if the rows needed no EM."""
         return self._model.em.objective if self._model.em else ()
 
-    def table(self, variable: str) -> pl.DataFrame:
+    def table(self, variable: str) -> Frame:
         """A variable's distribution, with one row for each setting of its discrete parents."""
         import polars as pl
 
@@ -153,7 +150,7 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
         level: float = 0.9,
         draws: int = 1000,
         random_state: Seed = 0,
-    ) -> pl.DataFrame:
+    ) -> Frame:
         """How far each probability of an answer, or its mean, could be off for want of rows.
 
         The query is put to `draws` networks from the posterior. The graph is taken as right.

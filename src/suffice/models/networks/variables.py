@@ -1,7 +1,5 @@
 """A variable's states, and how a user's spelling of it and of its values is read."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -9,20 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from suffice.arrays import Array, Floats, Integers
+from suffice.arrays import Array, Floats, Integers, Series
 from suffice.data.columns import as_numbers, holds
 from suffice.data.levels import BLANK, UNSEEN, Levels
 from suffice.data.names import match_names
 from suffice.data.source import Source
 from suffice.data.table import Table
 from suffice.errors import DataError, listed, unknown
-
-if TYPE_CHECKING:
-    import polars as pl
 
 States = tuple[Any, ...]
 
@@ -97,7 +92,7 @@ class Variable:
             )
         return number
 
-    def column(self, values: Array) -> pl.Series:
+    def column(self, values: Array) -> Series:
         """Codes as a column of states, or numbers as they are."""
         import polars as pl
 
@@ -113,7 +108,7 @@ class Variable:
         return pl.Enum(self.states) if all(isinstance(s, str) for s in self.states) else None
 
     @cached_property
-    def _states_column(self) -> pl.Series:
+    def _states_column(self) -> Series:
         import polars as pl
 
         return pl.Series(self.name, self.states, self.enum, strict=False)

@@ -105,14 +105,10 @@ class NetworkStatistics:
 
     def __add__(self, other: Self) -> Self:
         other = other._arranged(self.dag, self.continuous)
-        return replace(
-            self,
-            margins=self.margins + other.margins,
-            families=self.families + other.families,
-            weight=self.weight + other.weight,
-            em_rows=self.em_rows + other.em_rows,
-            em_variables=union(self.em_variables, other.em_variables),
-        )
+        margins, families = self.margins + other.margins, self.families + other.families
+        weight = self.weight + other.weight
+        gaps = self.em_rows + other.em_rows, union(self.em_variables, other.em_variables)
+        return type(self)(self.dag, self.continuous, margins, families, weight, *gaps)
 
     def __sub__(self, other: Self) -> Self:
         weight = float(remainder(np.array(self.weight), np.array(other.weight)))

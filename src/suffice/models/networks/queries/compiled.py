@@ -196,12 +196,9 @@ def _exactly_spelled(table: Table, columns: Mapping[str, Variable]) -> dict[str,
         return {}
     import polars as pl
 
-    texts = {
-        name: column
-        for name, column in series.items()
-        if isinstance(column.dtype, pl.String | pl.Enum | pl.Categorical)
-        and columns[name].enum is not None
-    }
+    textual = pl.String | pl.Enum | pl.Categorical
+    texts = {name: one for name, one in series.items() if isinstance(one.dtype, textual)}
+    texts = {name: one for name, one in texts.items() if columns[name].enum is not None}
     frame = pl.DataFrame(texts).select(
         pl.nth(at).cast(columns[name].enum, strict=False).to_physical().cast(pl.Int32)
         for at, name in enumerate(texts)

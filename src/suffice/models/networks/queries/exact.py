@@ -1,15 +1,13 @@
 """Exact answers under one row of evidence or, if it is impossible, the findings that conflict."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from suffice.arrays import Seed
+from suffice.arrays import Frame, Seed
 from suffice.compute.threads import thread_map
 from suffice.data.levels import BLANK
 from suffice.errors import DataError, ImpossibleEvidence, TooLarge, listed
@@ -20,9 +18,6 @@ from suffice.inference.solver import Mixtures
 from suffice.models.networks.answers import Distribution, JointMixture, Marginals, Mixture
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.variables import Variable
-
-if TYPE_CHECKING:
-    import polars as pl
 
 BEST = Draws(1, np.random.default_rng(0))
 """Asks for one maximising assignment. The random draws of summed variables are discarded."""
@@ -108,7 +103,7 @@ def most_probable(
     return {variable.name: variable.states[codes[variable.number]] for variable in variables}
 
 
-def samples(model: Compiled, count: int, evidence: Evidence, seed: Seed) -> Iterator[pl.DataFrame]:
+def samples(model: Compiled, count: int, evidence: Evidence, seed: Seed) -> Iterator[Frame]:
     """Frames of `count` cases in all. Each has its own seed, so threads change nothing."""
     import polars as pl
 
@@ -119,7 +114,7 @@ def samples(model: Compiled, count: int, evidence: Evidence, seed: Seed) -> Iter
     length = min(max(cells // max(1, len(model.variables)), 1024), longest)
     entropy = np.random.default_rng(seed).integers(2**63, size=2).tolist()
 
-    def frame(start: int) -> pl.DataFrame:
+    def frame(start: int) -> Frame:
         draws = Draws(min(length, int(count) - start), np.random.default_rng([*entropy, start]))
         if (cases := draw_exact(model.solver, evidence, draws)) is None:
             raise impossible(model, evidence)

@@ -1,16 +1,14 @@
 """The questions that networks and factor graphs both answer."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from suffice import decisions
-from suffice.arrays import Array, Floats, Seed
+from suffice.arrays import Array, Floats, Frame, Seed
 from suffice.conjugate.student import checked_level
 from suffice.display import Description, html_picture
 from suffice.errors import DataError, listed, note
@@ -22,9 +20,6 @@ from suffice.models.networks.queries.compiled import Compiled, Values
 from suffice.models.networks.queries.estimates import estimated
 from suffice.models.networks.queries.rows import Rows, over_rows
 from suffice.models.networks.variables import States
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class GraphicalModel(ABC):
@@ -173,7 +168,7 @@ class GraphicalModel(ABC):
         *,
         do: Values = None,
         likelihood: Values = None,
-    ) -> pl.DataFrame:
+    ) -> Frame:
         """`n` independent cases, drawn exactly from the posterior."""
         model = self.compiled
         given = model.evidence(evidence, do, likelihood)
@@ -205,7 +200,7 @@ class GraphicalModel(ABC):
             note(f"Impossible rows (counted from 0) score -inf: {listed(rows.tolist())}.")
         return scores - _log_partition(model)
 
-    def impute(self, data: Any, *, impossible: str = "raise") -> pl.DataFrame:
+    def impute(self, data: Any, *, impossible: str = "raise") -> Frame:
         """The table with its blanks filled: states jointly likeliest in each row, and means."""
         return _joined(over_rows(self.compiled, data, Rows.completed, None, impossible))
 
@@ -226,7 +221,7 @@ def _log_partition(model: Compiled) -> float:
     return whole
 
 
-def _joined(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
+def _joined(frames: Iterator[Frame]) -> Frame:
     import polars as pl
 
     return pl.concat(list(frames), how="vertical_relaxed", rechunk=False)

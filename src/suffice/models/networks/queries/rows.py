@@ -5,12 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from suffice.arrays import Array, Floats, Integers
-from suffice.compute.threads import thread_map
+from suffice.arrays import Array, Floats, Frame, Integers, Series
+from suffice.compute.threads import Result, thread_map
 from suffice.data.batches import Batch
 from suffice.data.columns import as_series
 from suffice.data.levels import BLANK
@@ -21,11 +21,6 @@ from suffice.models.networks.answers import mixture_quantile, mixture_sd
 from suffice.models.networks.queries.compiled import Compiled
 from suffice.models.networks.queries.exact import BEST, impossible, marginal_targets
 from suffice.models.networks.variables import Variable, as_source, read_for
-
-if TYPE_CHECKING:
-    import polars as pl
-
-Result = TypeVar("Result")
 
 _CELLS_A_TASK = 1 << 17
 
@@ -99,7 +94,7 @@ class Rows:
         found = states[np.where(blank, -1, probabilities.argmax(axis=1))]
         return found.astype(np.array(target.states).dtype) if plain else found
 
-    def completed(self) -> pl.DataFrame:
+    def completed(self) -> Frame:
         """The table with every blank filled, and a new column for each variable that it lacks."""
         import polars as pl
 
@@ -108,7 +103,7 @@ class Rows:
         codes = self._solved(targets, lambda solution, _: solution.states[..., 0])
         numbers = self._means()
 
-        def filled(variable: Variable) -> pl.Series:
+        def filled(variable: Variable) -> Series:
             if not variable.states:
                 return pl.Series(variable.name, numbers[:, variable.number], nan_to_null=True)
             found, given = codes[:, variable.number], self.evidence.codes[:, variable.number]
