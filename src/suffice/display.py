@@ -66,9 +66,7 @@ def shown(value: object) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     text = "" if value is None else str(value)
-    return "".join(
-        repr(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text
-    )
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -45,9 +45,8 @@ def joined(batches: Sequence[Batch], names: Names) -> Batch:
         found = {name: table.column(name) if name in table.names else blank for name in names}
         return ColumnTable(found, table.named, table.origin)
 
-    targets = [
-        one.target.select({"y": one.target.names[0]}) for one in batches if one.target is not None
-    ]
+    given = (batch.target for batch in batches if batch.target is not None)
+    targets = [target.select({"y": target.names[0]}) for target in given]
     weights = np.concatenate([batch.row_weights() for batch in batches])
     return Batch(stacked([columns(batch.table) for batch in batches]), stacked(targets), weights)
 

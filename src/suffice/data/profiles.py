@@ -1,13 +1,11 @@
 """What is known of some columns' values. Profiles add, so the order of the rows never matters."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -34,7 +32,7 @@ class Wording(NamedTuple):
     capitals: float = 0.0
 
     @classmethod
-    def of(cls, strings: Sequence[str]) -> Wording:
+    def of(cls, strings: Sequence[str]) -> Self:
         sample = strings[:: 1 + len(strings) // 500]
         joined, count = " ".join(string[:200] for string in sample), max(1, len(sample))
         initials = _WORD.findall(joined)
@@ -69,7 +67,7 @@ class ColumnProfile:
     """The rows that hold any other number."""
 
     @classmethod
-    def of(cls, table: Table, name: str, weights: Floats | None = None) -> ColumnProfile:
+    def of(cls, table: Table, name: str, weights: Floats | None = None) -> Self:
         copies, column = None if weights is None else np.ceil(weights), table.column(name)
         if holds(column) == "category":
             codes, levels = table.categories(name, textual=True)
@@ -100,13 +98,13 @@ class ColumnProfile:
             return self.values.wording
         return Wording.of(sorted(map(str, self.values)))
 
-    def sketched(self) -> ColumnProfile:
+    def sketched(self) -> Self:
         """Without its values."""
         if not (isinstance(self.values, dict) and self.values):
             return self
         return replace(self, values=_sketch(sorted(self.values, key=str)))
 
-    def __add__(self, other: ColumnProfile) -> ColumnProfile:
+    def __add__(self, other: Self) -> Self:
         if not (self.distinct and other.distinct):
             values = self.values if self.distinct else other.values
         elif isinstance(self.values, dict) and isinstance(other.values, dict):
@@ -119,16 +117,16 @@ class ColumnProfile:
             distinct = max(distinct_in(registers), one.distinct, two.distinct)
             wording = np.average([one.wording, two.wording], 0, [one.distinct, two.distinct])
             values = Sketch(registers, distinct, Wording(*wording.tolist()))
-        total = ColumnProfile(self.rows + other.rows, values, self.fractions + other.fractions)
+        total = type(self)(self.rows + other.rows, values, self.fractions + other.fractions)
         return total.sketched() if total.distinct > MOST_VALUES else total
 
-    def __sub__(self, other: ColumnProfile) -> ColumnProfile:
+    def __sub__(self, other: Self) -> Self:
         """A sketch cannot forget, and stays as it is."""
         values, gone = self.values, other.values
         if isinstance(values, dict) and isinstance(gone, dict):
             values = {v: n - gone.get(v, 0) for v, n in values.items() if n > gone.get(v, 0)}
         fractions = max(0, self.fractions - other.fractions)
-        return ColumnProfile(max(0, self.rows - other.rows), values, fractions)
+        return type(self)(max(0, self.rows - other.rows), values, fractions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +142,7 @@ class Profile:
     """Of the rows without their strings."""
 
     @classmethod
-    def of(cls, batch: Batch, names: Collection[str], copies_matter: bool = True) -> Profile:
+    def of(cls, batch: Batch, names: Collection[str], copies_matter: bool = True) -> Self:
         """Of those of `names` that the batch has."""
         table = batch.table
         present = [name for name in table.names if name in names]
@@ -174,19 +172,17 @@ class Profile:
             return column.rows  # The other columns vary too little to show a copy.
         return column.rows / min(copies, _MOST_COPIES)
 
-    def __add__(self, other: Profile) -> Profile:
+    def __add__(self, other: Self) -> Self:
         if not other.columns:
             return self
         both = self.columns.keys() & other.columns.keys()
-        return Profile(
-            self.columns | other.columns | {n: self.columns[n] + other.columns[n] for n in both},
-            self.rows + other.rows,
-            self.unhashed + other.unhashed,
-            np.maximum(self.row_sketch, other.row_sketch),
-            np.maximum(self.rest_sketch, other.rest_sketch),
-        )
+        added = {name: self.columns[name] + other.columns[name] for name in both}
+        rows, unhashed = self.rows + other.rows, self.unhashed + other.unhashed
+        whole = np.maximum(self.row_sketch, other.row_sketch)
+        rest = np.maximum(self.rest_sketch, other.rest_sketch)
+        return type(self)(self.columns | other.columns | added, rows, unhashed, whole, rest)
 
-    def __sub__(self, other: Profile) -> Profile:
+    def __sub__(self, other: Self) -> Self:
         both = self.columns.keys() & other.columns.keys()
         columns = self.columns | {n: self.columns[n] - other.columns[n] for n in both}
         rows, unhashed = max(0, self.rows - other.rows), max(0, self.unhashed - other.unhashed)

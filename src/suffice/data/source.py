@@ -109,11 +109,8 @@ class Source:
 
     def _pieces(self) -> Iterator[Batch]:
         roles = (("target", "y", self.target), ("weights", "sample_weight", self.weights))
-        given = {
-            role: _values(values, name)
-            for role, name, values in roles
-            if values is not None and not isinstance(values, str)
-        }
+        separate = (role for role in roles if not isinstance(role[2], str | None))
+        given = {role: _values(values, name) for role, name, values in separate}
         rows = 0
         for table in self._tables():
             beside = {role: values[rows : rows + len(table)] for role, values in given.items()}

@@ -256,6 +256,5 @@ def _must_point(a: str, b: str, near: dict[str, set[str]], into: dict[str, set[s
     if into[a] - near[b] or any(a in into[c] for c in into[b]):
         return True
     beside = (into[b] & near[a]) - into[a]
-    return any(d not in near[c] for c, d in combinations(beside, 2)) or any(
-        (into[c] & near[a]) - near[b] for c in beside
-    )
+    unlinked = any(d not in near[c] for c, d in combinations(beside, 2))
+    return unlinked or any((into[c] & near[a]) - near[b] for c in beside)

@@ -1,7 +1,5 @@
 """What a model keeps of its rows: a schema, statistics under it, and the profile behind it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
@@ -11,13 +9,18 @@ import numpy as np
 from suffice.data.batches import Batch
 from suffice.data.profiles import Profile
 from suffice.data.schema import Schema
-from suffice.statistics.labels import Statistic
 
 _MOST_BACKLOG_CELLS = 1 << 22
 _LEAST_BATCH_CELLS = 1 << 10  # What it costs to hold a batch, however short.
 
 
-class TableStatistics(Statistic, Protocol):
+class TableStatistics(Protocol):
+    """Any split and order of the rows adds up to the whole."""
+
+    def __add__(self, other: Self) -> Self: ...
+    def __sub__(self, other: Self) -> Self: ...
+    def scaled(self, factor: float) -> Self: ...
+
     @property
     def weight(self) -> float:
         """Of all rows."""
@@ -43,20 +46,20 @@ class Backlog(NamedTuple):
     cells: int
 
     @classmethod
-    def of(cls, batch: Batch) -> Backlog | None:
+    def of(cls, batch: Batch) -> Self | None:
         cells = max(_LEAST_BATCH_CELLS, len(batch.table) * (len(batch.table.names) + 16))
         return cls((batch,), (), cells) if cells <= _MOST_BACKLOG_CELLS else None
 
-    def copied(self) -> Backlog:
+    def copied(self) -> Self:
         """Safe from later changes to the user's arrays."""
         return self._replace(learned=tuple(b.take(np.arange(len(b.table))) for b in self.learned))
 
-    def scaled(self, factor: float) -> Backlog:
+    def scaled(self, factor: float) -> Self:
         learned, forgotten = (
             tuple(one._replace(weights=one.row_weights() * factor) for one in batches)
             for batches in self[:2]
         )
-        return Backlog(learned, forgotten, self.cells)
+        return type(self)(learned, forgotten, self.cells)
 
 
 def _joined(one: Backlog | None, two: Backlog | None) -> Backlog | None:
@@ -78,18 +81,18 @@ class Summary(Generic[Statistics]):
     """In use, but withheld from some rows, when they still looked like identifiers."""
     backlog: Backlog | None = None
 
-    def under(self, schema: Schema) -> Summary[Statistics]:
+    def under(self, schema: Schema) -> Self:
         if schema is self.schema:
             return self
         late = self.late_columns.union(self.schema.columns("withheld")).intersection(schema.used)
         statistics = self.statistics.under(schema)
         return replace(self, schema=schema, statistics=statistics, late_columns=late)
 
-    def __add__(self, other: Summary[Statistics]) -> Summary[Statistics]:
+    def __add__(self, other: Self) -> Self:
         """Where the types of a column differ, the one that keeps less of it holds."""
         schema = self.schema + other.schema
         one, two = self.under(schema), other.under(schema)
-        return Summary(
+        return type(self)(
             schema,
             one.statistics + two.statistics,
             one.rows + two.rows,
@@ -99,7 +102,7 @@ class Summary(Generic[Statistics]):
             _joined(one.backlog, two.backlog),
         )
 
-    def __sub__(self, other: Summary[Statistics]) -> Summary[Statistics]:
+    def __sub__(self, other: Self) -> Self:
         gone = other.backlog and other.backlog.copied() if self.backlog else None
         return replace(
             self,
@@ -110,11 +113,11 @@ class Summary(Generic[Statistics]):
             backlog=_joined(self.backlog, gone and Backlog((), gone.learned, gone.cells)),
         )
 
-    def scaled(self, factor: float) -> Summary[Statistics]:
+    def scaled(self, factor: float) -> Self:
         backlog = self.backlog and self.backlog.scaled(factor)
         return replace(self, statistics=self.statistics.scaled(factor), backlog=backlog)
 
-    def shareable(self) -> Summary[Statistics]:
+    def shareable(self) -> Self:
         """Without the rows, and without the values of any column that is not a category."""
         labelled = set(self.schema.columns("category", "code"))
         columns = self.profile.columns

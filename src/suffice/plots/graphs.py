@@ -15,8 +15,7 @@ from suffice.models.networks import BayesianNetwork, FactorGraph
 from suffice.models.networks.queries.compiled import Values
 from suffice.models.networks.queries.model import GraphicalModel
 from suffice.plots import layout
-from suffice.plots.cards import Card, Role
-from suffice.plots.diagram import Diagram, Ink
+from suffice.plots.diagram import Card, Diagram, Ink, Role
 from suffice.plots.inputs import chosen, model_of
 from suffice.plots.lettering import label
 

@@ -16,7 +16,8 @@ from suffice.evaluation.results import ScoreSums
 from suffice.models.networks import BayesianNetwork
 from suffice.models.networks.answers import Distribution, Marginals, Mixture
 from suffice.models.networks.queries.rows import Rows, over_rows
-from suffice.plots import cards, graphs
+from suffice.plots import graphs
+from suffice.plots.diagram import main_states, moments, percent
 from suffice.report import scores
 from suffice.report.page import Listing, Page, Picture, Section, graph_picture
 
@@ -76,9 +77,9 @@ def _pictures(model: Any, given: graphs.Conditions, answerable: bool) -> Iterato
 
 def _cell(answer: Any) -> Any:
     if not isinstance(answer, Distribution):
-        return cards.moments(answer)
-    states = cards.main_states(answer)
-    return tuple((str(state), share, cards.percent(share)) for state, share in states)
+        return moments(answer)
+    states = main_states(answer)
+    return tuple((str(state), share, percent(share)) for state, share in states)
 
 
 def _scored(model: Any, source: Source) -> Section:

@@ -1,8 +1,7 @@
 """The weight, mean and scatter of each column on its own, for each group of rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class ColumnMoments:
     @classmethod
     def of(
         cls, columns: Labels, numbers: Floats, groups: Categories, weights: Floats | None
-    ) -> ColumnMoments:
+    ) -> Self:
         """NaN is a blank. An infinite cell leaves a scatter that is not finite."""
         values = np.zeros((4, len(groups.levels), len(columns)))
         weights = np.ones(len(numbers)) if weights is None else weights
@@ -40,15 +39,15 @@ class ColumnMoments:
         by_group = relabelled(self.values, self.groups, groups, axis=1)
         return relabelled(by_group, self.columns, columns, axis=2)
 
-    def __add__(self, other: ColumnMoments) -> ColumnMoments:
+    def __add__(self, other: Self) -> Self:
         columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
         one, two = self.over(columns, groups), other.over(columns, groups)
         values = one + two
         values[1], between = combined(one[1], two[1], one[0], two[0], values[0])
         values[2] += np.square(between)
-        return ColumnMoments(columns, groups, values)
+        return type(self)(columns, groups, values)
 
-    def __sub__(self, other: ColumnMoments) -> ColumnMoments:
+    def __sub__(self, other: Self) -> Self:
         columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
         whole, part = self.over(columns, groups), other.over(columns, groups)
         weight = remainder(whole[0], part[0])
@@ -58,11 +57,11 @@ class ColumnMoments:
         mean, varies, peak = settled(mean, scatter, peak, size, weight)
         values = np.stack([weight, mean, scatter * varies, peak]) * (weight > 0)
         require_digits(columns, *pooled(values), values[3].sum(axis=0))
-        return ColumnMoments(columns, groups, values)
+        return type(self)(columns, groups, values)
 
-    def scaled(self, factor: float) -> ColumnMoments:
+    def scaled(self, factor: float) -> Self:
         factors = np.array([factor, 1, factor, factor])[:, None, None]
-        return ColumnMoments(self.columns, self.groups, self.values * factors)
+        return type(self)(self.columns, self.groups, self.values * factors)
 
 
 def pooled(values: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,10 +5,9 @@ range and logarithmic on a wide one. Each column drops the fewest bits that leav
 of cells occupied, which depends on the rows but not on their order.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class Histograms:
     @classmethod
     def of(
         cls, columns: Labels, numbers: Floats, groups: Categories, weights: Floats | None
-    ) -> Histograms:
+    ) -> Self:
         """Of at most 65,536 rows. NaN is a blank."""
         codes = groups.codes.astype(np.int64)
         if weights is None:  # Rows of one group are then alike, and can share a tag.
@@ -71,7 +70,7 @@ class Histograms:
         low, high = np.where(self.keys == EMPTY, np.nan, values)
         return low, high
 
-    def coarsened(self, cells: int) -> Histograms:
+    def coarsened(self, cells: int) -> Self:
         return self._with_cells(self.dropped_bits.copy(), self.keys, self.counts, cells)
 
     def regrouped(self, bins: Integers) -> Floats:
@@ -79,20 +78,20 @@ class Histograms:
         keys = np.where(self.keys == EMPTY, EMPTY, bins << FINEST)
         return self._with_cells(np.full(len(bins), FINEST), keys, self.counts, bins.shape[1]).counts
 
-    def over(self, columns: Labels, groups: Labels) -> Histograms:
+    def over(self, columns: Labels, groups: Labels) -> Self:
         counts = relabelled(self.counts, self.groups, groups, axis=2)
         counts = relabelled(counts, self.columns, columns, axis=0)
         keys = relabelled(self.keys, self.columns, columns, axis=0)
         if columns != self.columns:
             keys = np.where(positions(self.columns, columns)[:, None] < 0, EMPTY, keys)
         bits = relabelled(self.dropped_bits, self.columns, columns).clip(min=FINEST)
-        return Histograms(columns, groups, bits, keys, counts)
+        return type(self)(columns, groups, bits, keys, counts)
 
-    def __add__(self, other: Histograms) -> Histograms:
+    def __add__(self, other: Self) -> Self:
         one, two = self._aligned(other)
         return one._joined(two, one.capacity)
 
-    def __sub__(self, other: Histograms) -> Histograms:
+    def __sub__(self, other: Self) -> Self:
         """Bits once dropped stay dropped."""
         whole, part = self._aligned(other)
         # Each is joined with the other's empty cells, so that the two line up.
@@ -101,23 +100,23 @@ class Histograms:
         keys = np.where(counts.any(axis=2), held.keys, EMPTY)
         return held._with_cells(held.dropped_bits, keys, counts, _TAG_BITS)
 
-    def scaled(self, factor: float) -> Histograms:
+    def scaled(self, factor: float) -> Self:
         return replace(self, counts=self.counts * factor)
 
-    def _aligned(self, other: Histograms) -> tuple[Histograms, Histograms]:
+    def _aligned(self, other: Self) -> tuple[Self, Self]:
         columns, groups = union(self.columns, other.columns), union(self.groups, other.groups)
         return self.over(columns, groups), other.over(columns, groups)
 
-    def _joined(self, other: Histograms, cells: int) -> Histograms:
+    def _joined(self, other: Self, cells: int) -> Self:
         keys, counts = np.hstack([self.keys, other.keys]), np.hstack([self.counts, other.counts])
         bits = np.maximum(self.dropped_bits, other.dropped_bits)
         return self._with_cells(bits, keys, counts, cells)
 
-    def _with_cells(self, bits: Integers, keys: Integers, counts: Floats, most: int) -> Histograms:
+    def _with_cells(self, bits: Integers, keys: Integers, counts: Floats, most: int) -> Self:
         """Of these cells, in any order, merged until no column has more than `most`."""
         tags = np.arange(keys.shape[1])
         cells = _collected(bits, keys | tags, counts, 0 * tags, len(self.groups), most)
-        return Histograms(self.columns, self.groups, bits, *cells)
+        return type(self)(self.columns, self.groups, bits, *cells)
 
 
 def _collected(

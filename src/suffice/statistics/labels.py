@@ -1,7 +1,7 @@
 """Statistics line up by label, never by position."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +12,6 @@ Labels = tuple[Any, ...]
 
 ROUNDING = 1e-11
 """A difference smaller than this share of what was subtracted from is taken to be zero."""
-
-
-class Statistic(Protocol):
-    """The verbs of every statistic. Any split and order of the rows adds up to the whole."""
-
-    def __add__(self, other: Self) -> Self: ...
-
-    def __sub__(self, other: Self) -> Self: ...
-
-    def scaled(self, factor: float) -> Self: ...
 
 
 class Keyed(dict[Any, Any]):

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.arrays import Array, Floats, Integers
 from suffice.compute.kernel import kernel
-from suffice.data.table import Sparse
+from suffice.data.table import Sparse, row_major
 from suffice.errors import DataError
 from suffice.statistics.centred import CentredRows
 from suffice.statistics.labels import never_seen, remainder
@@ -245,9 +245,7 @@ def _aligned_zeros(rows: int, columns: int) -> Floats:
 def _readable(block: Floats) -> tuple[Floats, bool]:
     """The block or its transpose, whichever is quicker to get in the kernel's one layout."""
     by_column = block.shape[1] < 8 or block.strides[0] < block.strides[1]
-    cells = np.ascontiguousarray(block.T if by_column else block).view()
-    cells.flags.writeable = False
-    return cells, by_column
+    return row_major(block.T if by_column else block), by_column
 
 
 @kernel

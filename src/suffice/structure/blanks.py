@@ -12,6 +12,7 @@ from suffice.structure.scatter import PRIOR_SCATTER, cell_moments
 from suffice.structure.scores import Set, members
 
 _MOST_CHOICES = 30_000_000
+_Families = list[tuple[int, list[int]]]  # Each is a child and its parents.
 
 
 class Filling:
@@ -45,9 +46,7 @@ class Filling:
                 else:
                     self._draw_numbers(variable, rows, families)
 
-    def _draw_states(
-        self, variable: int, rows: Integers, families: list[tuple[int, list[int]]]
-    ) -> None:
+    def _draw_states(self, variable: int, rows: Integers, families: _Families) -> None:
         data = self._data
         states = int(data.sizes[variable])
         # Gumbel noise makes the largest entry a draw from the normalised exponentials.
@@ -72,9 +71,7 @@ class Filling:
                 weights -= np.log(self._counts(others, variable, rows) + prior * data.sizes[child])
         data.codes[variable, rows] = weights.argmax(axis=1)
 
-    def _draw_numbers(
-        self, variable: int, rows: Integers, families: list[tuple[int, list[int]]]
-    ) -> None:
+    def _draw_numbers(self, variable: int, rows: Integers, families: _Families) -> None:
         data, column = self._data, variable - self._data.discrete
         precision, linear_term = np.zeros((2, len(rows)))
         for child, parents in families:

@@ -144,9 +144,8 @@ class DelimitedFile(RawTable):
 
     def _has_blank_row(self, frame: pl.DataFrame, body: bytes) -> bool:
         for column in sorted(frame.iter_columns(), key=lambda column: column.dtype == pl.String):
-            if not column.has_nulls() and (
-                column.dtype != pl.String or (column.str.strip_chars() != "").all()
-            ):
+            is_text = column.dtype == pl.String
+            if not (column.has_nulls() or (is_text and (column.str.strip_chars() == "").any())):
                 return False
         blank = rf'(?m)^[ \t"\x{{{ord(self._dialect.separator):x}}}]*\n'
         return pl.Series([body.decode()]).str.contains(blank).item()
@@ -210,9 +209,8 @@ class Dialect:
         first, *rest = split = [self._split(line) for line in lines if line]
         if width == 1 or not rest or any(len(cells) != width for cells in split):
             return
-        if self.separator == "\t" or all(
-            cells[0] in labels or cells[0] == first[0] or is_figure(cells[0]) for cells in rest
-        ):
+        fit = (cells[0] in labels or cells[0] == first[0] or is_figure(cells[0]) for cells in rest)
+        if self.separator == "\t" or all(fit):
             raise DataError(
                 f"A quote in row {number:,} closes {len(lines) - 1:,} line(s) further down, but "
                 f"each of those lines looks like a row. If they are rows, give "

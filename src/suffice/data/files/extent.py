@@ -195,11 +195,10 @@ def _names(header: Sequence[str], first: Row, body: list[Row]) -> dict[int, str]
     """The name at each position that has a name or a value."""
     names = {}
     for position in range(max(len(header), len(first.cells))):
+        values = ("".join(row.cells[position : position + 1]).strip() for row in body)
         if position < len(header) and (name := tidy(header[position])):
             names[position] = name
-        elif (not header and position < first.extent) or any(
-            "".join(row.cells[position : position + 1]).strip() for row in body
-        ):
+        elif (not header and position < first.extent) or any(values):
             names[position] = f"column_{position + 1}"
     return names
 

@@ -1,10 +1,8 @@
 """XML as a small tree that knows its lines. Entities, which could expand, are refused."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 from xml.parsers import expat
 
 from suffice.arrays import Floats
@@ -25,7 +23,7 @@ class Element:
     tag: str
     attributes: dict[str, str]
     line: int
-    children: list[Element] = field(default_factory=list)
+    children: list[Self] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
 
     @property
@@ -35,10 +33,10 @@ class Element:
     def numbers(self) -> Floats:
         return numbers("".join(self.pieces), self.line)
 
-    def all(self, *tags: str) -> list[Element]:
+    def all(self, *tags: str) -> list[Self]:
         return [child for child in self.children if child.tag in tags]
 
-    def one(self, tag: str) -> Element:
+    def one(self, tag: str) -> Self:
         found = self.all(tag)
         if (count := len(found)) != 1:
             raise DataError(f"Line {self.line}: <{self.tag}> needs one <{tag}>, but has {count}.")

@@ -5,12 +5,10 @@ of their log loss around the best weights is kept, and quadratics add. The score
 bounded sample of the rows being learned, which is then dropped.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -64,13 +62,13 @@ class Calibration:
     def weights(self) -> Floats:
         return _non_negative_minimum(*self._with_prior())
 
-    def over(self, terms: Labels) -> Calibration:
+    def over(self, terms: Labels) -> Self:
         """On these terms. Those left out are fixed at zero, and new ones have only the prior."""
         curvature = relabelled(relabelled(self.curvature, self.terms, terms), self.terms, terms, 0)
         linear_term = relabelled(self.linear_term, self.terms, terms)
         return replace(self, terms=terms, curvature=curvature, linear_term=linear_term)
 
-    def including(self, scores: LabelledScores) -> Calibration:
+    def including(self, scores: LabelledScores) -> Self:
         """With the loss of these rows added, by Newton's method."""
         past, rows = self.over(scores.terms), scores.weights.sum()
         curvature, linear_term = replace(past, rows=past.rows + rows)._with_prior()
@@ -98,13 +96,13 @@ class Calibration:
             weights, value = trial, reached
         return total
 
-    def __add__(self, other: Calibration) -> Calibration:
+    def __add__(self, other: "Calibration") -> Self:
         terms = union(self.terms, other.terms)
         one, two = self.over(terms), other.over(terms)
-        return Calibration(terms, *map(add, one._sums, two._sums))
+        return type(self)(terms, *map(add, one._sums, two._sums))
 
-    def scaled(self, factor: float) -> Calibration:
-        return Calibration(self.terms, *(part * factor for part in self._sums))
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.terms, *(part * factor for part in self._sums))
 
     @property
     def _sums(self) -> tuple[Any, ...]:
@@ -168,7 +166,7 @@ class CalibrationSample(Reservoir):
     """Stratified by class, so that rare classes are kept whole."""
 
     @classmethod
-    def of(cls, table: Table, labels: Categories, weights: Floats | None) -> CalibrationSample:
+    def of(cls, table: Table, labels: Categories, weights: Floats | None) -> Self:
         return cls.drawn(Batch(table, None, weights), _MOST_ROWS, labels)
 
     @property

@@ -130,13 +130,10 @@ class ClassConditionals:
         counts = np.stack([(sizes - blanks.values).clip(min=0), blanks.values], axis=1)
         apart = log_evidence(counts, 0.5, axis=1).sum(axis=1)
         together = log_evidence(counts.sum(axis=2), 0.5)
-        telling = {
-            name: table
-            for name, table, gain in zip(blanks.axes[0], counts, apart - together, strict=True)
-            if gain > np.log(_BLANK_BAYES_FACTOR) and self.schema.type_of[name] != "ignored"
-        }
-        if names := sorted(telling):
-            outcomes = [level_outcomes(telling[name], None) for name in names]
+        tables = dict(zip(blanks.axes[0], counts, strict=True))
+        telling = compress(tables, apart - together > np.log(_BLANK_BAYES_FACTOR))
+        if names := sorted(name for name in telling if self.schema.type_of[name] != "ignored"):
+            outcomes = [level_outcomes(tables[name], None) for name in names]
             terms = tuple((name, "blank") for name in names)
             yield CategoricalLikelihood(terms, partial(_blank_codes, self.schema, names), outcomes)
 

@@ -1,12 +1,10 @@
 """Counts and moments for each class: how a batch of rows gives them, and how they combine."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -70,7 +68,7 @@ class ClassStatistics:
     def levels(self, column: str) -> Sequence[Any]:
         return sorted(self.level_counts.get(column, _NO_COUNTS).occupied().axes[0])
 
-    def could_hold(self, rows: ClassStatistics) -> bool:
+    def could_hold(self, rows: Self) -> bool:
         """Whether no count of `rows` exceeds this one's, as fresh rows' soon would."""
         try:
             replace(self, moments=None) - replace(rows, moments=None)
@@ -78,24 +76,24 @@ class ClassStatistics:
             return False
         return True
 
-    def under(self, schema: Schema) -> ClassStatistics:
+    def under(self, schema: Schema) -> Self:
         texts, dropped = schema.columns("text"), schema.columns("ignored", "withheld")
         levels = {n: one for n, one in self.level_counts.items() if n not in (*texts, *dropped)}
         words = {name: one for name, one in self.word_counts.items() if name in texts}
         words |= {n: _words_of_levels(one) for n, one in self.level_counts.items() if n in texts}
         return replace(self, level_counts=Keyed(levels), word_counts=Keyed(words))
 
-    def __add__(self, other: ClassStatistics) -> ClassStatistics:
-        total = ClassStatistics(*map(_sum, self._parts(), other._parts()))
+    def __add__(self, other: Self) -> Self:
+        total = type(self)(*map(_sum, self._parts(), other._parts()))
         for name, counts in total.word_counts.items():
             if len(counts.axes[0]) > MOST_WORDS:
                 raise TooLarge(f"Column {name!r} has more than {MOST_WORDS:,} distinct words.")
         sample = _sum(self.sample, other.sample)
         return total if sample is None else replace(total, sample=sample)
 
-    def __sub__(self, other: ClassStatistics) -> ClassStatistics:
+    def __sub__(self, other: Self) -> Self:
         """A class, level or word that only forgotten rows held must not stay behind by name."""
-        left = ClassStatistics(*map(_difference, self._parts(), other._parts()))
+        left = type(self)(*map(_difference, self._parts(), other._parts()))
         classes, moments, cells = left.labels, left.moments, left.histograms
         levels, words, bag_blanks = (
             Keyed({name: left.by_class(counts) for name, counts in part.items()})
@@ -107,10 +105,10 @@ class ClassStatistics:
             moments = ColumnMoments(columns, classes, moments.over(columns, classes))
         sizes, blanks = left.classes.occupied(), left.by_class(left.blanks)
         cells = cells and cells.over(cells.columns, classes)
-        return ClassStatistics(sizes, blanks, moments, cells, levels, words, bags, bag_blanks)
+        return type(self)(sizes, blanks, moments, cells, levels, words, bags, bag_blanks)
 
-    def scaled(self, factor: float) -> ClassStatistics:
-        return ClassStatistics(*(part and part.scaled(factor) for part in self._parts()))
+    def scaled(self, factor: float) -> Self:
+        return type(self)(*(part and part.scaled(factor) for part in self._parts()))
 
     def _parts(self) -> tuple[Any, ...]:
         counts = self.level_counts, self.word_counts, self.bags, self.bag_blanks

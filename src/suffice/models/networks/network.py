@@ -1,7 +1,5 @@
 """The two graphical models that users hold: the Bayesian network and the factor graph."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -26,6 +24,56 @@ from suffice.models.networks.queries.compiled import Compiled, Values
 from suffice.models.networks.queries.model import GraphicalModel
 from suffice.models.networks.tables import typed_factors, typed_nodes
 from suffice.models.networks.variables import as_source, checked_states
+
+
+class FactorGraph(GraphicalModel):
+    """A distribution in proportion to a product of factors.
+
+    Each factor is a pair `(variables, table)`. A table is an array with one axis for each variable,
+    or is keyed by states: `{("on", "on"): 3, ...}`. `states` names the states along the arrays'
+    axes, which are otherwise 0, 1, 2 and so on.
+    """
+
+    def __init__(
+        self,
+        factors: Iterable[Any] | Mapping[Any, Any],
+        states: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
+        self._states, self._factors = typed_factors(factors, states or {})
+        self._nodes: tuple[Node, ...] = ()
+
+    @classmethod
+    def from_nodes(cls, nodes: Sequence[Node]) -> Self:
+        """With a factor for each node of a network."""
+        graph = cls((), states := states_of(nodes))
+        graph._nodes = tuple(checked_node(node, states) for node in nodes)
+        return graph
+
+    @property
+    def factors(self) -> tuple[Factor | Node, ...]:
+        """Each has `variables`; all but a network's Gaussian nodes have a `table`."""
+        return self._factors or self._nodes
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        if not self._nodes:
+            return Compiled.of_factors(self._states, self._factors)
+        nodes = {node.name: node for node in self._nodes}
+        edges = [(parent, node.name) for node in nodes.values() for parent in node.parents]
+        return replace(Compiled.of_nodes(nodes, Dag(edges, nodes)), dag=None)
+
+    def log_partition(self, evidence: Values = None, likelihood: Values = None) -> float:
+        """The natural log of the product, summed over all assignments that fit the evidence."""
+        return exact.log_total(self.compiled, self.compiled.evidence(evidence, None, likelihood))
+
+    def describe(self) -> Description:
+        scopes = [_Names(factor.variables) for factor in self.factors]
+        facts = {"variables": len(set(self._states).union(*scopes))}
+        table: dict[str, list[Any]] = {"factor": list(range(len(scopes))), "variables": scopes}
+        return Description("Factor graph", facts, {"factors": table}, [])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
 
 
 class BayesianNetwork(GraphicalModel, Mutable[Network]):
@@ -196,56 +244,6 @@ class BayesianNetwork(GraphicalModel, Mutable[Network]):
             "parents": [_Names(dag.parents(name)) for name in dag.nodes],
         }
         return Description("Bayesian network", facts, {"variables": table}, notes)
-
-
-class FactorGraph(GraphicalModel):
-    """A distribution in proportion to a product of factors.
-
-    Each factor is a pair `(variables, table)`. A table is an array with one axis for each variable,
-    or is keyed by states: `{("on", "on"): 3, ...}`. `states` names the states along the arrays'
-    axes, which are otherwise 0, 1, 2 and so on.
-    """
-
-    def __init__(
-        self,
-        factors: Iterable[Any] | Mapping[Any, Any],
-        states: Mapping[str, Sequence[Any]] | None = None,
-    ) -> None:
-        self._states, self._factors = typed_factors(factors, states or {})
-        self._nodes: tuple[Node, ...] = ()
-
-    @classmethod
-    def from_nodes(cls, nodes: Sequence[Node]) -> FactorGraph:
-        """With a factor for each node of a network."""
-        graph = cls((), states := states_of(nodes))
-        graph._nodes = tuple(checked_node(node, states) for node in nodes)
-        return graph
-
-    @property
-    def factors(self) -> tuple[Factor | Node, ...]:
-        """Each has `variables`; all but a network's Gaussian nodes have a `table`."""
-        return self._factors or self._nodes
-
-    @cached_property
-    def compiled(self) -> Compiled:
-        if not self._nodes:
-            return Compiled.of_factors(self._states, self._factors)
-        nodes = {node.name: node for node in self._nodes}
-        edges = [(parent, node.name) for node in nodes.values() for parent in node.parents]
-        return replace(Compiled.of_nodes(nodes, Dag(edges, nodes)), dag=None)
-
-    def log_partition(self, evidence: Values = None, likelihood: Values = None) -> float:
-        """The natural log of the product, summed over all assignments that fit the evidence."""
-        return exact.log_total(self.compiled, self.compiled.evidence(evidence, None, likelihood))
-
-    def describe(self) -> Description:
-        scopes = [_Names(factor.variables) for factor in self.factors]
-        facts = {"variables": len(set(self._states).union(*scopes))}
-        table: dict[str, list[Any]] = {"factor": list(range(len(scopes))), "variables": scopes}
-        return Description("Factor graph", facts, {"factors": table}, [])
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "compiled"}
 
 
 class _Names(list[Any]):

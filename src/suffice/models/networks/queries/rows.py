@@ -1,7 +1,5 @@
 """Tables of queries: each row is its own evidence, and a blank is unobserved."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -23,28 +21,6 @@ from suffice.models.networks.queries.exact import BEST, impossible, marginal_tar
 from suffice.models.networks.variables import Variable, as_source, read_for
 
 _CELLS_A_TASK = 1 << 17
-
-
-def over_rows(
-    model: Compiled,
-    data: Any,
-    answer: Callable[[Rows], Result],
-    target: Variable | None = None,
-    on_impossible: str = "raise",
-) -> Iterator[Result]:
-    """The answer for each batch. The column of `target`, if the data has one, is not looked at."""
-    if on_impossible not in ("raise", "blank"):
-        raise unknown("choice for impossible rows", on_impossible, ["raise", "blank"])
-    source = as_source(data).with_blanks(model.blanks)
-    source = read_for(source, {v.name: v.states for v in model.discrete})
-    caller, strict = threading.get_ident(), on_impossible == "raise"
-
-    def answered(batch: Batch) -> Result:
-        # A lone batch runs on the caller's thread, and then its parts may have the pool.
-        parallel = threading.get_ident() == caller
-        return answer(Rows(model, batch, model.encoded(batch.table, target), strict, parallel))
-
-    return map_batches(source, answered)
 
 
 @dataclass(frozen=True)
@@ -150,3 +126,25 @@ class Rows:
             raise impossible(self.model, evidence.rows(slice(row, row + 1)), subject)
         answers[~possible] = nothing
         return answers
+
+
+def over_rows(
+    model: Compiled,
+    data: Any,
+    answer: Callable[[Rows], Result],
+    target: Variable | None = None,
+    on_impossible: str = "raise",
+) -> Iterator[Result]:
+    """The answer for each batch. The column of `target`, if the data has one, is not looked at."""
+    if on_impossible not in ("raise", "blank"):
+        raise unknown("choice for impossible rows", on_impossible, ["raise", "blank"])
+    source = as_source(data).with_blanks(model.blanks)
+    source = read_for(source, {v.name: v.states for v in model.discrete})
+    caller, strict = threading.get_ident(), on_impossible == "raise"
+
+    def answered(batch: Batch) -> Result:
+        # A lone batch runs on the caller's thread, and then its parts may have the pool.
+        parallel = threading.get_ident() == caller
+        return answer(Rows(model, batch, model.encoded(batch.table, target), strict, parallel))
+
+    return map_batches(source, answered)
