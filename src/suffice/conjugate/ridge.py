@@ -53,15 +53,18 @@ def rank_tolerance(moments: Moments) -> float:
 
 def require_forgettable(moments: Moments, flat: bool) -> None:
     """Refuse if the fit of the last column rests on a direction that forgetting would blur."""
-    if moments.peak.any() or len(moments.labels) < 3:
+    if len(moments.labels) < 3:
         return
     lengths = np.sqrt(moments.scatter[:-1])
     inputs = moments.root[:, :-1] / np.where(lengths > 0, lengths, 1)
-    ridge = Ridge.of(inputs, moments.root[:, -1:])
+    # Rows have been forgotten already if there is a peak. What is fainter still is then rounding.
+    ridge = Ridge.of(inputs, moments.root[:, -1:], 1e-7 if moments.peak.any() else RANK_TOLERANCE)
     faint = ridge.singular_values < DOWNDATED_TOLERANCE * ridge.singular_values.max(initial=0)
     # Shrinkage keeps such a direction only if it explains far more than chance.
     explained, rest = np.square(ridge.projected[faint]).sum(), np.square(ridge.residual).sum()
-    if faint.any() and (flat or explained * moments.weight > 25 * rest):
+    # Or if the fit is so close that the rows say more of it than the prior does.
+    told = np.square(ridge.singular_values[faint]).sum() * moments.scatter[-1] / len(lengths)
+    if faint.any() and (flat or max(explained / 25, told) * moments.weight > rest):
         raise DataError(
             "Forgetting would leave too few correct digits: the fit rests on differences between "
             "columns that are nearly collinear. Fit the remaining rows afresh instead."

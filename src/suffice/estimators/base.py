@@ -1,7 +1,5 @@
 """What the two estimators share: the verbs, and scikit-learn's conventions."""
 
-from __future__ import annotations
-
 import copy
 import warnings
 from collections.abc import Callable

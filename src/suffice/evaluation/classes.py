@@ -1,7 +1,5 @@
 """Scores of a classifier, against one that always gives the base rates."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

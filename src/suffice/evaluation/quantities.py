@@ -1,7 +1,5 @@
 """Scores of a regression, against one Gaussian for every row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

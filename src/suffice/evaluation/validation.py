@@ -1,7 +1,5 @@
 """Cross-validation in two passes: summarise each fold, then score it with the merged others."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace

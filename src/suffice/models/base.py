@@ -1,7 +1,5 @@
 """The verbs of every model: learn, merge, forget and decay. Each returns a new model."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields, replace

@@ -1,7 +1,5 @@
 """A fitted model in words and one table, for a terminal, a notebook or a program."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What models that predict one column from the others share: a target, and inputs left out."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace

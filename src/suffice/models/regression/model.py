@@ -1,7 +1,5 @@
 """The regression model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -64,7 +62,10 @@ class Regression(Supervised[RegressionStatistics]):
     def without(self, gone: Summary[RegressionStatistics]) -> Self:
         moments = self.summary.statistics.pooled.over(with_target(self.terms.labels))
         require_forgettable(moments, self.settings.prior == "flat")
-        return super().without(gone)
+        model = super().without(gone)
+        if model.stored:
+            model._require_like_refit()
+        return model
 
     def notes(self) -> list[str]:
         notes, prior = super().notes(), self.settings.prior
@@ -75,6 +76,20 @@ class Regression(Supervised[RegressionStatistics]):
                     f"No row has had {listed(sorted(map(str, unused)))}, so its prior waits."
                 )
         return notes
+
+    def _require_like_refit(self) -> None:
+        """Refuse what is left after forgetting, if a fit of those rows would differ from it."""
+        terms, statistics = self.terms, self.summary.statistics
+        moments = statistics.pooled.over(with_target(terms.labels))
+        blanks = zip(
+            terms.missing.columns, moments.nonzero[terms.spans[terms.missing]], strict=True
+        )
+        if emptied := [name for name, weight in blanks if weight > (1 - 1e-11) * moments.weight]:
+            raise DataError(
+                f"Without these rows {listed(emptied)} would be blank in every row, and the rows "
+                "that lack nothing else were not kept apart. Fit the remaining rows afresh instead."
+            )
+        require_forgettable(moments, self.settings.prior == "flat")
 
     def _check_prior(self) -> None:
         """A misspelt name fails at once. A level may be named before it has been seen."""
