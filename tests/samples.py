@@ -55,6 +55,27 @@ def awkward_table(rows, seed=0):
     ).with_columns(feet=pl.col("area") * 10.75, all_rooms=pl.col("rooms") + pl.col("baths"))
 
 
+def curved(rows, seed=0):
+    """The target `y` has a wave, a bowl, a category and a pair in it, and noise of sd 0.5."""
+    random = np.random.default_rng(seed)
+    a, b, c, idle = random.uniform(-2, 2, (4, rows))
+    town = random.integers(0, 5, rows)
+    y = 3 * np.sin(2 * a) + b**2 + 0.5 * town + 0.7 * a * c + random.normal(0, 0.5, rows)
+    names = np.array(["Ayr", "Ely", "Hull", "Rye", "York"])[town]
+    return pl.DataFrame({"a": a, "b": b, "c": c, "idle": idle, "town": names, "y": y})
+
+
+def hourly(rows, seed=0):
+    """Three years of `y`, with a trend, a daily and a yearly wave, and 4 more on Saturdays."""
+    random = np.random.default_rng(seed)
+    hours = random.integers(0, 3 * 365 * 24, rows)
+    days = hours / 24
+    y = days / 365 + 3 * np.sin(2 * np.pi * days) + 2 * np.cos(2 * np.pi * days / 365.25)
+    y += 4 * (hours // 24 % 7 == 5) + random.normal(0, 0.5, rows)
+    monday = np.datetime64("2018-01-01", "us")
+    return pl.DataFrame({"when": monday + hours * np.timedelta64(1, "h"), "y": y})
+
+
 def linear(rows, columns, seed=0, noise=1.0):
     random = np.random.default_rng(seed)
     X = random.standard_normal((rows, columns))

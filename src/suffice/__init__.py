@@ -9,6 +9,7 @@ from suffice.errors import DataError, ImpossibleEvidence, Note, SufficeError, To
 if TYPE_CHECKING:
     from suffice.conjugate.priors import Normal as Normal
     from suffice.data.files import read_table as read_table
+    from suffice.estimators.additive import AdditiveRegression as AdditiveRegression
     from suffice.estimators.naive_bayes import NaiveBayes as NaiveBayes
     from suffice.estimators.regression import BayesianLinearRegression as BayesianLinearRegression
     from suffice.estimators.scoring import evaluate as evaluate
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "conjugate.priors": ["Normal"],
     "data.files": ["read_table"],
+    "estimators.additive": ["AdditiveRegression"],
     "estimators.naive_bayes": ["NaiveBayes"],
     "estimators.regression": ["BayesianLinearRegression"],
     "estimators.scoring": ["evaluate"],

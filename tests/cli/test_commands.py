@@ -13,10 +13,14 @@ def table(result):
     return pl.read_csv(io.StringIO(result.stdout))
 
 
-def test_a_quantity_gets_a_regression_and_intervals(run):
-    fitted = run("fit all.csv --target price --ignore id -o m.suffice")
-    assert "Chose regression" in fitted.stderr
-    assert "city=Oslo" in fitted.stdout
+@pytest.mark.parametrize(
+    ("options", "chosen", "term"),
+    [("", "additive", "smooth"), ("--prior auto", "regression", "city=Oslo")],
+)
+def test_a_quantity_gets_a_regression_and_intervals(run, options, chosen, term):
+    fitted = run(f"fit all.csv --target price --ignore id {options} -o m.suffice")
+    assert f"Chose {chosen}" in fitted.stderr
+    assert term in fitted.stdout
     assert "Left out 'note'" in fitted.stdout
     rows = table(run("predict m.suffice all.csv --level 0.5 --keep id"))
     model = suffice.load("m.suffice")
@@ -48,7 +52,9 @@ def test_labels_get_a_classifier_decisions_and_reasons(run, folder, name, text):
     assert rows["reasons"].str.contains(r"^\S+ \([+-]\d").all()
 
 
-@pytest.mark.parametrize("options", ["--target price", "--target grade --no-calibrate"])
+@pytest.mark.parametrize(
+    "options", ["--target price --model regression", "--target grade --no-calibrate"]
+)
 def test_updating_merging_and_forgetting_give_the_model_of_the_rows(run, options):
     for name in ("all", "first", "second"):
         run(f"fit {name}.csv {options} --ignore id -o {name}.suffice")
@@ -123,7 +129,6 @@ def test_a_label_that_is_a_formula_stays_text(run, folder):
         ("fit all.csv --target price -o missing/m.suffice", "no folder"),
         ("predict m.suffice narrow.csv -o first.csv", "needs the column"),
         ("predict m.suffice all.csv -o all.csv", "would replace an input"),
-        ("predict m.suffice all.csv --explain", "needs a naive Bayes"),
         ("predict all.csv m.suffice", "not a suffice model"),
         ("update m.suffice narrow.csv", "needs the column"),
         ("update m.suffice all.csv --forget", "cannot be forgotten"),
@@ -132,8 +137,9 @@ def test_a_label_that_is_a_formula_stays_text(run, folder):
         ("show nowhere.suffice", "no model file"),
     ],
 )
-def test_a_mistake_gets_one_message_and_damages_nothing(run, folder, line, message):
-    run("fit first.csv --target price -o m.suffice")
+@pytest.mark.parametrize("model", ["additive", "regression"])
+def test_a_mistake_gets_one_message_and_damages_nothing(run, folder, model, line, message):
+    run(f"fit first.csv --target price --model {model} -o m.suffice")
     for name, text in (("empty", ""), ("header", "area,price\n"), ("narrow", "area,price\n1,2\n")):
         (folder / f"{name}.csv").write_text(text)
 

@@ -68,7 +68,8 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_model(run, folder):
     ("line", "unused"),
     [
         ("--help", {"numpy", "polars"}),
-        ("fit all.csv --target price -o m.suffice", {"numba", "sklearn"}),
+        ("fit all.csv --target price --model regression -o m.suffice", {"numba", "sklearn"}),
+        ("fit all.csv --target price -o m.suffice", {"sklearn"}),
     ],
 )
 def test_commands_import_only_what_they_use(folder, line, unused):

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from samples import mixed_table
 
 import suffice
-from suffice import BayesianLinearRegression, BayesianNetwork, NaiveBayes
+from suffice import AdditiveRegression, BayesianLinearRegression, BayesianNetwork, NaiveBayes
 from suffice.cli.main import main
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -34,6 +34,10 @@ def regression(data, probes=TABLE):
     return np.array(BayesianLinearRegression().fit(data, "price").predict(probes, return_std=True))
 
 
+def additive(data, probes=TABLE):
+    return np.array(AdditiveRegression().fit(data, "price").predict(probes, return_std=True))
+
+
 def classifier(data, probes=TABLE):
     return NaiveBayes(calibrate=False).fit(data, "grade").predict_proba(probes)
 
@@ -46,7 +50,7 @@ def table_for(job):
     return TABLE.with_columns(pl.col("city").fill_null("Rome")) if job is network else TABLE
 
 
-@pytest.mark.parametrize("job", [regression, classifier, network])
+@pytest.mark.parametrize("job", [regression, additive, classifier, network])
 def test_partitions_give_the_local_fit_and_predictions(client, job):
     table = table_for(job)
     partitioned = dd.from_pandas(table.to_pandas(), npartitions=7)
@@ -89,7 +93,7 @@ def test_the_command_line_sends_files_to_the_scheduler(client, tmp_path):
         return result.stdout
 
     run("fit", files, "--target", "price", "-o", model, *cluster)
-    assert_allclose(suffice.load(model).predict(TABLE), regression(TABLE)[0], rtol=1e-7)
+    assert_allclose(suffice.load(model).predict(TABLE), additive(TABLE)[0], rtol=1e-7)
     assert run("predict", model, files, *cluster) == run("predict", model, files)
     evaluate = ("evaluate", files, "--target", "price")
     assert run(*evaluate, *cluster) == run(*evaluate)

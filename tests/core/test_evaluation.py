@@ -5,11 +5,20 @@ from sklearn import metrics
 
 import suffice
 from suffice import BayesianLinearRegression, NaiveBayes
-from suffice.evaluation.validation import fold_of
+from suffice.data.source import Source
+from suffice.evaluation.folds import Folds
+
+
+def fold_of(rows, count):
+    source, folds = Source(np.zeros((rows, 1)), np.zeros(rows)), np.full(rows, -1)
+    for batch in source.batches():
+        for fold, scored in enumerate(Folds.of(source, count).scored(batch)):
+            folds[np.asarray(scored.table.origin.rows)] = fold
+    return folds
 
 
 def by_refitting(model, X, y, answer):
-    folds = fold_of(range(len(y)), 5)
+    folds = fold_of(len(y), 5)
     parts = [answer(model.fit(X[folds != at], y[folds != at]), folds == at) for at in range(5)]
     return np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
 
@@ -55,7 +64,7 @@ def test_random_labels_cannot_be_predicted():
 
 
 def test_folds_are_even_and_do_not_follow_a_cycle_in_the_rows():
-    folds = fold_of(range(5000), 5).astype(int)
+    folds = fold_of(5000, 5)
     assert np.bincount(folds).tolist() == [1000] * 5
     assert np.bincount(folds[::5]).min() > 160
 

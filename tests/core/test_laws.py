@@ -14,7 +14,13 @@ from samples import awkward_table
 from scipy import sparse
 
 import suffice
-from suffice import BayesianLinearRegression, BayesianNetwork, NaiveBayes, Normal
+from suffice import (
+    AdditiveRegression,
+    BayesianLinearRegression,
+    BayesianNetwork,
+    NaiveBayes,
+    Normal,
+)
 from suffice.data.levels import categorize
 from suffice.statistics.column_moments import ColumnMoments
 from suffice.statistics.counts import Counts
@@ -69,6 +75,8 @@ class Model:
             # Calibration is fitted, and is held to looser laws below. Its statistics are exact.
             plain = replace(model.model_, calibration=None)
             return NaiveBayes.from_model(plain).predict_proba(self.probes)
+        if isinstance(model, AdditiveRegression):
+            return np.append(model.predict(self.probes), model.predict_interval(self.probes))
         return np.append(model.predict(self.probes, return_std=True), model.log_evidence_)
 
 
@@ -143,6 +151,7 @@ MODELS = {
     "named prior": regression(prior={"area": Normal(3, 1)}, noise_variance=100),
     "sparse regression": Model(BayesianLinearRegression, WORD_COUNTS, TABLE["price"], WORD_COUNTS),
     "regression by kinds": regression(columns={"rooms": "categorical", "debt": "ignore"}),
+    "additive": Model(AdditiveRegression, TABLE.drop("price", "note"), TABLE["price"], PROBES),
     "classifier": classifier(calibrate=False),
     "default classifier": classifier(),
     "network": network(),
@@ -159,6 +168,8 @@ everything = pytest.mark.parametrize(
     "subject", (STATISTICS | MODELS).values(), ids=list(STATISTICS | MODELS)
 )
 models = pytest.mark.parametrize("subject", MODELS.values(), ids=list(MODELS))
+# An additive model's weights are relative, so lighter rows are no less evidence. Decayed ones are.
+COUNTED = {name: one for name, one in (STATISTICS | MODELS).items() if name != "additive"}
 ALL = np.arange(ROWS)
 
 
@@ -250,7 +261,7 @@ def test_calibration_survives_every_verb_nearly():
         assert loss(model) == pytest.approx(one_fit, rel=0.03)
 
 
-@everything
+@pytest.mark.parametrize("subject", COUNTED.values(), ids=list(COUNTED))
 def test_decay_equals_lighter_rows(subject):
     decayed = subject.scaled(subject.of(ALL[:150]), 0.5) + subject.of(ALL[150:])
     assert_same(subject, decayed, subject.of(ALL, np.where(ALL < 150, 0.5, 1.0)))
@@ -282,7 +293,11 @@ def test_a_saved_model_equals_the_original_and_goes_on_learning(subject, tmp_pat
     for copy in (suffice.load(tmp_path / "model.suffice"), pickle.loads(pickle.dumps(model))):
         assert copy.model_.settings == model.model_.settings
         assert_same(subject, copy, model)
-        assert_same(subject, copy + subject.of(ALL[150:]), subject.of(ALL))
+        updated, whole = copy + subject.of(ALL[150:]), subject.of(ALL)
+        if isinstance(model, AdditiveRegression):  # Without its rows it changes basis only roughly.
+            assert_allclose(subject.read(updated), subject.read(whole), rtol=0.06)
+        else:
+            assert_same(subject, updated, whole)
 
 
 @models

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 import suffice
 from suffice import (
+    AdditiveRegression,
     BayesianLinearRegression,
     BayesianNetwork,
     Dag,
@@ -25,8 +26,9 @@ from suffice import (
 from suffice.cli.main import main
 from suffice.data.hashing import distinct_in, sketch_of, stable_hashes
 
-both = pytest.mark.parametrize(
-    ("kind", "target"), [(BayesianLinearRegression, "sales"), (NaiveBayes, "busy")]
+each = pytest.mark.parametrize(
+    ("kind", "target"),
+    [(BayesianLinearRegression, "sales"), (AdditiveRegression, "sales"), (NaiveBayes, "busy")],
 )
 
 
@@ -63,7 +65,7 @@ def notes_of(call):
     return [str(one.message) for one in caught if one.category is Note]
 
 
-@both
+@each
 @pytest.mark.parametrize("count", [40, 300])
 def test_shops_with_one_row_a_week_become_a_category(kind, target, count):
     table = shops(count, 6, target)
@@ -74,7 +76,9 @@ def test_shops_with_one_row_a_week_become_a_category(kind, target, count):
         assert_allclose(answers(model, table), expected, rtol=1e-7, atol=1e-7)
 
 
-@both
+@pytest.mark.parametrize(
+    ("kind", "target"), [(BayesianLinearRegression, "sales"), (NaiveBayes, "busy")]
+)
 def test_rows_that_wait_for_a_verdict_are_forgotten_and_decayed_too(kind, target):
     table = shops(100, 5, target)
     model = exact(kind).fit(table[:100], target).forget(table[:30], target).decay(0.5)
@@ -92,7 +96,7 @@ def test_rows_that_wait_for_a_verdict_are_a_copy():
     assert_allclose(model.partial_fit(table[100:], "sales").coef_, expected, atol=1e-7)
 
 
-@both
+@each
 def test_a_column_that_was_left_out_of_a_saved_model_comes_back(kind, target, tmp_path):
     table, new = shops(50, 40, target), shops(50, 20, target, seed=1)
     model = reloaded(kind().fit(table[:30], target), tmp_path)
@@ -107,7 +111,7 @@ def test_a_column_that_was_left_out_of_a_saved_model_comes_back(kind, target, tm
         model.forget(table[:5], target)
 
 
-@both
+@each
 def test_a_merge_of_files_that_all_left_a_column_out_says_so(kind, target, tmp_path):
     weeks = list(shops(100, 4, target).iter_slices(100))
     model = sum(reloaded(kind().fit(week, target), tmp_path) for week in weeks[:3])
@@ -145,7 +149,7 @@ def test_many_postcodes_in_one_fit_are_a_category(as_file, tmp_path):
     assert_allclose(answers(model, table[:99]), answers(declared, table[:99]), atol=0.01)
 
 
-@both
+@each
 @pytest.mark.parametrize("way", ["stacked", "updated", "merged", "saved", "epochs"])
 def test_the_same_rows_twice_keep_their_identifier(kind, target, way, tmp_path):
     table = shops(40, 1, target).with_columns(shop=pl.format("{}@example.org", "shop"))
@@ -162,7 +166,7 @@ def test_the_same_rows_twice_keep_their_identifier(kind, target, way, tmp_path):
     assert "example" not in str(np.load(tmp_path / "m.suffice")["header.json"])
 
 
-@both
+@each
 def test_a_column_that_is_left_out_need_not_be_given_again(kind, target):
     table = shops(200, 1, target)
     model = exact(kind).fit(table[:100], target).partial_fit(table[100:].drop("shop"), target)

@@ -6,10 +6,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from suffice import BayesianLinearRegression, NaiveBayes
+from suffice import AdditiveRegression, BayesianLinearRegression, NaiveBayes
 
 
-@parametrize_with_checks([BayesianLinearRegression(), NaiveBayes()])
+@parametrize_with_checks([AdditiveRegression(), BayesianLinearRegression(), NaiveBayes()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -156,7 +156,7 @@ def test_a_sample_is_bounded_and_spread_over_all_batches():
 def test_mistakes_are_named(regression, classifier, table, ax):
     with pytest.raises(DataError, match="Did you mean 'area'"):
         plots.fit(regression, column="aera", ax=ax)
-    with pytest.raises(DataError, match="of a Regression, not a NaiveBayes"):
+    with pytest.raises(DataError, match="of a linear regression, not a naive Bayes classifier"):
         plots.coefficients(classifier, ax=ax)
     with pytest.raises(DataError, match="Give the rows"):
         plots.coverage(regression, ax=ax)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from suffice.models.supervised import Supervised
 
 _MOST_NUMBERED_CLASSES = 10
+_OWN_OPTIONS = {
+    "regression": ("prior", "noise_variance", "no_intercept"),
+    "additive": ("interaction", "no_interactions"),
+    "naive-bayes": ("prior", "no_calibrate"),
+    "network": ("prior",),
+}
 
 data_argument = click.argument("data", nargs=-1, required=True)
 weights_option = click.option("--weights", metavar="COLUMN", help="Each row's weight.")
@@ -38,21 +44,28 @@ _OPTIONS = [
     click.option("--target", metavar="COLUMN", help="The column to predict."),
     click.option(
         "--model",
-        type=click.Choice(["regression", "naive-bayes", "network"]),
+        type=click.Choice(["additive", "regression", "naive-bayes", "network"]),
         help="By default, chosen from the target.",
     ),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave this column out."),
     click.option(
         "--prior",
-        default="auto",
         metavar="PRIOR",
-        help="Regression: auto, flat, ard, or a file of priors by name. "
+        help="Linear regression: auto, flat, ard, or a file of priors by name. "
         "Naive Bayes: auto, none, or a pseudo-count. Network: bdeu, k2, none, or a pseudo-count.",
     ),
-    click.option("--noise-variance", type=float, help="Regression: the noise, if it is known."),
-    click.option("--no-intercept", is_flag=True, help="Regression: fit no intercept."),
+    click.option("--noise-variance", type=float, help="Linear regression: the known noise."),
+    click.option("--no-intercept", is_flag=True, help="Linear regression: fit no intercept."),
     click.option("--kind", metavar="COLUMN=KIND", multiple=True, help="Fix a column's kind."),
     click.option("--no-calibrate", is_flag=True, help="Naive Bayes: give every column weight 1."),
+    click.option(
+        "--interaction",
+        metavar="A B",
+        nargs=2,
+        multiple=True,
+        help="Additive: fit just these pairs.",
+    ),
+    click.option("--no-interactions", is_flag=True, help="Additive: fit no pairs."),
 ]
 
 
@@ -61,16 +74,17 @@ class Choice:
     target: str | None
     model: str | None
     ignore: tuple[str, ...]
-    prior: str
+    prior: str | None
     noise_variance: float | None
     no_intercept: bool
     kind: tuple[str, ...]
     no_calibrate: bool
+    interaction: tuple[tuple[str, str], ...]
+    no_interactions: bool
 
     @property
     def has_settings(self) -> bool:
-        given = (self.model, self.ignore, self.noise_variance, self.kind)
-        return any(given) or self.no_intercept or self.no_calibrate or self.prior != "auto"
+        return any(value for name, value in vars(self).items() if name != "target")
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -82,24 +96,34 @@ class Choice:
         from suffice.data.source import Source
 
         textual = tuple(
-            name for name, kind in self.kinds.items() if kind in ("categorical", "text")
+            name for name, kind in self.kinds.items() if kind in ("categorical", "group", "text")
         )
         return Source(list(data), self.target, ignore=self.ignore, textual=textual, **options)
 
     def unfitted(self, source: Source) -> Supervised[Any]:
         if self.target is None:
             raise click.UsageError("Name the column to predict with --target COLUMN.")
-        if (self.model or self._inferred(source)) == "regression":
-            return self._regression()
-        return self._classifier()
+        model = self.model or self._inferred(source)
+        self._require_own_options(model)
+        return {"additive": self._additive, "regression": self._regression}.get(
+            model, self._classifier
+        )()
+
+    def reading(self, column: str | None) -> Choice:
+        """With this column still read, though the model is to ignore it."""
+        if column not in self.ignore:
+            return self
+        others = tuple(name for name in self.ignore if name != column)
+        return replace(self, ignore=others, kind=(*self.kind, f"{column}=ignore"))
 
     def fitted_network(self, source: Source, edges: str | None) -> Any:
         from suffice.cli.side_files import read_edges
         from suffice.models.networks import BayesianNetwork
         from suffice.structure import learn_structure
 
-        if self.target or self.noise_variance is not None or self.no_intercept or self.no_calibrate:
-            raise click.UsageError("A network takes no --target, nor the other models' options.")
+        if self.target:
+            raise click.UsageError("A network takes no --target.")
+        self._require_own_options("network")
         prior = self._named_or_number({"auto": "bdeu", "bdeu": "bdeu", "k2": "k2", "none": None})
         dag = read_edges(edges) if edges else learn_structure(source, columns=self.kinds)
         return BayesianNetwork(dag, prior=prior, columns=self.kinds).fit(source)
@@ -111,33 +135,66 @@ class Choice:
         if numbered and self.model is None:
             raise DataError(
                 f"{self.target!r} turned out to hold {len(classes):,} different numbers. Say which "
-                "they are: --model regression for a quantity, or --model naive-bayes for classes."
+                "they are: --model additive for a quantity, or --model naive-bayes for classes."
             )
 
     def _inferred(self, source: Source) -> str:
         """Classes if the target holds labels, or keeps repeating a few whole numbers."""
+        from suffice.models.additive.settings import MOST_COLUMNS
+
         target = source.head().target
         assert target is not None
         [name], [held] = target.names, target.types()
-        if held == "blank":
-            return "regression"  # Fitting then says why there is nothing to learn from.
+        linear, additive = self._given_of("regression"), self._given_of("additive")
         if held in ("category", "boolean"):
-            model, why = "naive-bayes", "holds labels"
-        elif _repeats_few_whole_numbers(target):
-            model, why = "naive-bayes", "repeats a few whole numbers (else: --model regression)"
+            model, why = "naive-bayes", f"{name!r} holds labels"
+        elif held != "blank" and not additive and _repeats_few_whole_numbers(target):
+            model, why = (
+                "naive-bayes",
+                f"{name!r} repeats a few whole numbers (else: --model additive)",
+            )
+        elif linear:
+            model, why = (
+                "regression",
+                f"{name!r} is a quantity, and {linear[0]} is the linear model's",
+            )
+        elif len(source.head().table.names) > MOST_COLUMNS and not additive:
+            model, why = "regression", f"{name!r} is a quantity, and the table is very wide"
         else:
-            model, why = "regression", "is a quantity"
-        remark(f"Chose {model}, because {name!r} {why}.")
+            model, why = (
+                "additive",
+                f"{name!r} is a quantity (for coefficients: --model regression)",
+            )
+        remark(f"Chose {model}, because {why}.")
         return model
+
+    def _given_of(self, model: str) -> list[str]:
+        """The options given that this model takes and some other does not."""
+        values = ((key, getattr(self, key)) for key in _OWN_OPTIONS[model])
+        given = (key for key, value in values if value or isinstance(value, float))
+        return [f"--{key.replace('_', '-')}" for key in given]
+
+    def _require_own_options(self, model: str) -> None:
+        for other in _OWN_OPTIONS:
+            for flag in set(self._given_of(other)) - set(self._given_of(model)):
+                raise click.UsageError(f"{flag} needs --model {other}, and this model is {model}.")
+
+    def _additive(self) -> Supervised[Any]:
+        from suffice.models.additive.model import Additive
+        from suffice.models.additive.settings import AdditiveSettings
+
+        if self.interaction and self.no_interactions:
+            raise click.UsageError("Give --interaction or --no-interactions, not both.")
+        pairs = None if self.no_interactions else self.interaction or "auto"
+        return Additive(AdditiveSettings(self.kinds or None, pairs))
 
     def _regression(self) -> Supervised[Any]:
         from suffice.cli.side_files import read_priors
         from suffice.models.regression.model import Regression
         from suffice.models.regression.settings import RegressionSettings
 
-        if self.no_calibrate:
-            raise click.UsageError("--no-calibrate needs --model naive-bayes.")
-        prior = self.prior if self.prior in ("auto", "flat", "ard") else read_priors(self.prior)
+        name = self.prior or "auto"
+        prior = name if name in ("auto", "flat", "ard") else read_priors(name)
         intercept, kinds = not self.no_intercept, self.kinds or None
         return Regression(RegressionSettings(prior, self.noise_variance, intercept, kinds))
 
@@ -145,15 +202,14 @@ class Choice:
         from suffice.models.naive_bayes.model import Classifier
         from suffice.models.naive_bayes.settings import ClassifierSettings
 
-        if self.noise_variance is not None or self.no_intercept:
-            raise click.UsageError("--noise-variance and --no-intercept need --model regression.")
         prior = self._named_or_number({"auto": "auto", "none": None})
         columns: Any = self.kinds or None
         return Classifier(ClassifierSettings(columns, prior, None, not self.no_calibrate))
 
     def _named_or_number(self, named: dict[str, str | None]) -> str | float | None:
+        name = self.prior or "auto"
         try:
-            return named[self.prior] if self.prior in named else float(self.prior)
+            return named[name] if name in named else float(name)
         except ValueError:
             raise click.UsageError(
                 f"This model's --prior is {', '.join(named)} or a pseudo-count, not {self.prior}."

@@ -1,6 +1,5 @@
 """`suffice demo`: the main job, on two real tables that come with scikit-learn."""
 
-import time
 from collections.abc import Iterable, Sequence
 
 import click
@@ -25,28 +24,25 @@ def _regression() -> None:
     import polars as pl
     from sklearn.datasets import load_diabetes
 
-    from suffice.estimators.regression import BayesianLinearRegression
+    from suffice.estimators.additive import AdditiveRegression
+    from suffice.models.naive_bayes.explanation import reasons
 
     diabetes = load_diabetes(scaled=False)
     names = ["age", "sex", "bmi", "pressure", "cholesterol", "ldl", "hdl", "ratio", "fats", "sugar"]
     table, outcome = pl.DataFrame(diabetes.data, schema=names), diabetes.target
     _heading("How far will a patient's diabetes progress in a year?")
-    started = time.perf_counter()
-    model = BayesianLinearRegression().fit(table[:300], outcome[:300])
-    effects = model.summary()[1:]
-    elapsed = 1000 * (time.perf_counter() - started)
-    click.echo(
-        f"Fitted to 300 patients in {elapsed:.0f} ms. The effects that are nearly certain:\n"
-    )
-    sure = effects.filter((pl.col("P(> 0)") - 0.5).abs() > 0.49)
-    rows = sure.select("term", "mean", "lower", "upper").rows()
-    _table(["for one more unit of", "effect", "90% from", "to"], rows)
+    model = AdditiveRegression().fit(table[:300], outcome[:300])
+    click.echo("Fitted to 300 patients, with a curve for each column. These matter most:\n")
+    terms = model.summary().select("term", pl.col("importance").round())[:4]
+    _table(["column", "typical effect"], terms.rows())
 
     new, truth = table[300:], outcome[300:]
     lower, upper = model.predict_interval(new).T
     click.echo("\nPatients it has not seen:\n")
     columns = (values[:4].round() for values in (model.predict(new), lower, upper, truth))
-    _table(["predicted", "90% from", "to", "what happened"], list(zip(*columns, strict=True)))
+    why = reasons(model.explain(new[:4]), most=2, in_units=True)
+    rows = list(zip(*columns, why, strict=True))
+    _table(["predicted", "90% from", "to", "what happened", "main reasons"], rows)
     held = ((lower <= truth) & (truth <= upper)).mean()
     blanked = model.predict_interval(new.with_columns(bmi=None, fats=None))
     widening = (blanked[:, 1] - blanked[:, 0]).mean() / (upper - lower).mean() - 1

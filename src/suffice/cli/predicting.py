@@ -16,7 +16,7 @@ from suffice.compute.kernel import interpreting_if_small
 @click.option("-o", "--output", metavar="FILE", help="CSV, Parquet, ... By default, printed CSV.")
 @level_option
 @costs_option
-@click.option("--explain", is_flag=True, help="Classes: add each row's three main reasons.")
+@click.option("--explain", is_flag=True, help="Add each row's three main reasons.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this column to the output.")
 @click.option("--target", metavar="VARIABLE", help="Network: the variable to predict.")
 @scheduler_option

@@ -12,7 +12,6 @@ import polars as pl
 
 from suffice import decisions
 from suffice.arrays import Floats
-from suffice.conjugate.student import StudentMixture
 from suffice.data.batches import Batch
 from suffice.data.names import folded
 from suffice.data.source import Source
@@ -21,7 +20,8 @@ from suffice.display import spelled
 from suffice.errors import DataError, listed, note
 from suffice.models.naive_bayes.explanation import explain, reasons
 from suffice.models.naive_bayes.model import Classifier
-from suffice.models.regression.model import Regression
+from suffice.models.quantities import QuantityModel
+from suffice.models.supervised import Supervised
 
 if TYPE_CHECKING:
     from suffice.models.networks.queries.rows import Rows
@@ -36,12 +36,12 @@ class Predictions:
     target: str | None
 
     def tables(self, model: Any, source: Source) -> Iterator[pl.DataFrame]:
-        if self.explained and not isinstance(model, Classifier):
-            raise DataError("--explain needs a naive Bayes classifier.")
-        if self.target is not None and isinstance(model, Classifier | Regression):
-            raise DataError("This model has its own target. --target is for a network.")
-        if isinstance(model, Classifier | Regression):
+        if isinstance(model, Supervised):
+            if self.target is not None:
+                raise DataError("This model has its own target. --target is for a network.")
             return model.mapped(source, partial(self._of_model, model, _UnseenLevels(model)))
+        if self.explained:
+            raise DataError("--explain needs a regression or a classifier.")
         from suffice.models.networks.queries.rows import Rows, over_rows
 
         if self.target is not None:
@@ -52,18 +52,22 @@ class Predictions:
         return over_rows(model.compiled, source, Rows.completed)
 
     def _of_model(
-        self, model: Classifier | Regression, unseen: _UnseenLevels, batch: Batch
+        self, model: Supervised[Any], unseen: _UnseenLevels, batch: Batch
     ) -> pl.DataFrame:
         unseen.look_at(batch.table)
-        if isinstance(model, Regression):
-            summaries = model.posterior.each_piece(batch.table, self._summaries)
-            return _beside(batch, self._quantities(summaries))
+        if isinstance(model, QuantityModel):
+            columns = self._quantities(model.posterior.each_piece(batch.table, self._summaries))
+            if self.explained:
+                parts = pl.DataFrame(model.explanation(batch.table))
+                columns |= {"baseline": parts[:, 0], "reasons": reasons(parts, in_units=True)}
+            return _beside(batch, columns)
+        assert isinstance(model, Classifier)
         columns = self._classes(model.posterior.classes, model.posterior.probabilities(batch.table))
         if self.explained:
             columns["reasons"] = reasons(explain(model.posterior, batch.table))
         return _beside(batch, columns)
 
-    def _summaries(self, predictive: StudentMixture, _: slice) -> Floats:
+    def _summaries(self, predictive: Any, _: slice) -> Floats:
         bounds = predictive.interval(self.level)
         return np.column_stack([predictive.mean(), predictive.sd(), bounds])
 
@@ -94,7 +98,7 @@ class Predictions:
 class _UnseenLevels:
     """Notes the first unseen level of each column, since it may be a slip of the hand."""
 
-    def __init__(self, model: Classifier | Regression) -> None:
+    def __init__(self, model: Supervised[Any]) -> None:
         known, columns = model.known_levels(), model.inputs.columns("category")
         self._known = {name: set(map(folded, known[name])) for name in columns}
 

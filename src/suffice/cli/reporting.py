@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from suffice.cli.choosing import costs_option, level_option
+from suffice.cli.choosing import costs_option, level_option, weights_option
 from suffice.cli.networks import evidence_from, evidence_options
 from suffice.cli.output import progress_bar, refuse_to_replace, remark
 from suffice.cli.reading_options import reading_options
@@ -20,6 +20,7 @@ from suffice.errors import DataError
 @click.option("--target", metavar="COLUMN", help="The target's column, if DATA names it otherwise.")
 @level_option
 @costs_option
+@weights_option
 @evidence_options
 @reading_options
 def report(
@@ -29,6 +30,7 @@ def report(
     target: str | None,
     level: float,
     costs: str | None,
+    weights: str | None,
     reading: ReadOptions,
     **given: Any,
 ) -> None:
@@ -49,8 +51,12 @@ def report(
     is_supervised = isinstance(model, Supervised)
     if is_supervised and any(given.values()):
         raise DataError("--given, --do and --likelihood apply to networks and factor graphs.")
+    if weights and not is_supervised:
+        raise DataError("--weights applies to a regression or a classifier.")
     with progress_bar() as progress:
-        source = Source(list(data), reading=reading, progress=progress) if data else None
+        source = (
+            Source(list(data), None, weights, reading=reading, progress=progress) if data else None
+        )
         rows = model.labelled(source, target) if source and is_supervised else source
         prices = read_mapping(costs) if costs else None
         evidence = {} if is_supervised else evidence_from(model, **given)

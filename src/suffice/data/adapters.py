@@ -73,7 +73,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     if len(matrices) == len(tables):
         return MatrixTable(np.vstack(matrices), first.names, first.named, origin)
     columns = {
-        name: _joined([table.column(name) for table in tables], name) for name in first.names
+        name: joined_column([table.column(name) for table in tables], name) for name in first.names
     }
     return ColumnTable(columns, first.named, origin)
 
@@ -173,7 +173,7 @@ def _as_array(values: Any) -> Array:
     return array
 
 
-def _joined(columns: list[Column], name: str) -> Column:
+def joined_column(columns: list[Column], name: str) -> Column:
     """Pieces of one column, end to end, in a type that holds them all."""
     arrays = [column for column in columns if isinstance(column, np.ndarray)]
     if len(arrays) == len(columns) and len({array.dtype for array in arrays}) == 1:

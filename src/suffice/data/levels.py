@@ -105,12 +105,14 @@ class Levels:
         codes = [self._codes.get(level, UNSEEN) for level in found]
         if UNSEEN in codes and isinstance(found[0], str):
             codes = list(map(self.code, found))
-            for level, code in zip(found, codes, strict=True):
-                if self._textual and code != UNSEEN and level not in self._codes:
-                    note(
-                        f"In {heading or self.name!r}, {level!r} was read as the known level "
-                        f"{self._levels[code]!r}."
-                    )
+            pairs = zip(found, codes, strict=True)
+            near = [(v, code) for v, code in pairs if code != UNSEEN and v not in self._codes]
+            if self._textual and near:
+                others = f", and {len(near) - 1:,} more likewise" * (len(near) > 1)
+                note(
+                    f"In {heading or self.name!r}, {near[0][0]!r} was read as the known level "
+                    f"{self._levels[near[0][1]]!r}{others}."
+                )
         return np.array([*codes, BLANK]).take(rows, mode="wrap")
 
     @cached_property

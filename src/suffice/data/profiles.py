@@ -172,6 +172,15 @@ class Profile:
             return column.rows  # The other columns vary too little to show a copy.
         return column.rows / min(copies, _MOST_COPIES)
 
+    def without_singletons(self) -> Self:
+        """Without the values that only one row has."""
+        columns = {
+            name: replace(one, values={v: n for v, n in one.values.items() if n > 1})
+            for name, one in self.columns.items()
+            if isinstance(one.values, dict)
+        }
+        return replace(self, columns=self.columns | columns)
+
     def __add__(self, other: Self) -> Self:
         if not other.columns:
             return self

@@ -11,6 +11,8 @@ from suffice.data.batches import Batch
 from suffice.data.levels import Categories
 from suffice.data.table import Table
 
+_SALT = 0x5AFF1CE  # Simulated data with a plain seed would otherwise be their own tickets.
+
 
 @dataclass(frozen=True, eq=False)
 class Reservoir:
@@ -40,7 +42,7 @@ class Reservoir:
     ) -> Self:
         """By default the batch's first row number is the seed, so any order of work draws alike."""
         table, count = batch.table, len(batch.table)
-        random = random or np.random.default_rng(table.origin.rows[0] if count else 0)
+        random = random or np.random.default_rng([_SALT, table.origin.rows[0] if count else 0])
         weights = np.ones(count) if batch.weights is None else batch.weights
         strata = strata or Categories(np.zeros(count, np.int64), (None,))
         tickets, positions = random.random(count), np.arange(count)

@@ -126,7 +126,7 @@ def declared_types(kinds: Mapping[str, str], schema: Schema) -> dict[str, Column
         held = schema.type_of[name]
         if kind in ("ignore", "text"):
             types[name] = "text" if kind == "text" else "ignored"
-        elif kind != "categorical":
+        elif kind not in ("categorical", "group"):
             types |= {} if held in NUMERIC else {name: "number"}
         elif held in ("number", "date"):
             types[name] = "code" if held == "number" else "category"

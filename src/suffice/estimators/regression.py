@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -13,15 +13,51 @@ from suffice.data.roles import Kinds
 from suffice.data.source import Source
 from suffice.errors import unknown
 from suffice.estimators.base import Estimator
+from suffice.models.quantities import QuantityModel, target_values
 from suffice.models.regression.model import Regression
 from suffice.models.regression.settings import Prior, RegressionSettings
-from suffice.models.regression.statistics import target_values
 
 if TYPE_CHECKING:
     import polars as pl
 
+Quantities = TypeVar("Quantities", bound=QuantityModel[Any])
 
-class BayesianLinearRegression(RegressorMixin, Estimator[Regression]):
+
+class Regressor(RegressorMixin, Estimator[Quantities]):
+    """What the linear and the additive regression both answer."""
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The mean and, if asked, the sd of a new observation, noise included."""
+        posterior = self.model_.posterior
+        if not return_std:
+            return self._answers(X, posterior.mean)
+        both = self._answers(X, posterior.mean_and_sd)
+        return both[:, 0], both[:, 1]
+
+    def predict_log_density(self, X: Any, y: Any) -> Floats:
+        posterior = self.model_.posterior
+
+        def logs(batch: Batch) -> Floats:
+            targets = _targets(batch)
+            return posterior.each_piece(batch.table, lambda one, at: one.log_density(targets[at]))
+
+        return self._labelled_answers(X, y, logs)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn. `suffice.evaluate` scores the uncertainty too."""
+        return super().score(X, self._target_values(X, y), sample_weight)
+
+    def explain(self, X: Any) -> pl.DataFrame:
+        """For each row, a baseline and each term's contribution, which add up to the prediction."""
+        import polars as pl
+
+        model = self.model_
+        return pl.concat(
+            model.mapped(Source(X), lambda b: pl.DataFrame(model.explanation(b.table)))
+        )
+
+
+class BayesianLinearRegression(Regressor[Regression]):
     """Linear regression with an exact posterior, on numbers, categories, dates and blanks.
 
     Parameters
@@ -79,14 +115,6 @@ class BayesianLinearRegression(RegressorMixin, Estimator[Regression]):
         """log p(y | X). The difference between two models of one y is their log Bayes factor."""
         return self.model_.posterior.log_evidence
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean and, if asked, the sd of a new observation, noise included."""
-        posterior = self.model_.posterior
-        if not return_std:
-            return self._answers(X, posterior.mean)
-        both = self._answers(X, posterior.mean_and_sd)
-        return both[:, 0], both[:, 1]
-
     def predict_interval(
         self, X: Any, level: float = 0.9, of: Literal["observation", "mean"] = "observation"
     ) -> Floats:
@@ -95,14 +123,6 @@ class BayesianLinearRegression(RegressorMixin, Estimator[Regression]):
             raise unknown("interval of", of, ("observation", "mean"))
         posterior = self.model_.posterior
         return self._answers(X, lambda table: posterior.interval(table, level, of == "observation"))
-
-    def predict_log_density(self, X: Any, y: Any) -> Floats:
-        posterior = self.model_.posterior
-        return self._labelled_answers(X, y, lambda b: posterior.log_density(b.table, _targets(b)))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², as in scikit-learn. `suffice.evaluate` scores the uncertainty too."""
-        return super().score(X, self._target_values(X, y), sample_weight)
 
     def summary(self, level: float = 0.9) -> pl.DataFrame:
         """The coefficient table: term, mean, sd, lower, upper and P(> 0)."""

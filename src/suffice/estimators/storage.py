@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from suffice.formats.files import read_model, write_model
+from suffice.models.additive.model import Additive
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 
@@ -25,6 +26,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         from suffice.estimators.regression import BayesianLinearRegression
 
         return BayesianLinearRegression.from_model(model)
+    if isinstance(model, Additive):
+        from suffice.estimators.additive import AdditiveRegression
+
+        return AdditiveRegression.from_model(model)
     if isinstance(model, Classifier):
         from suffice.estimators.naive_bayes import NaiveBayes
 

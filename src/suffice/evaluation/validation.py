@@ -1,48 +1,58 @@
 """Cross-validation in two passes: summarise each fold, then score it with the merged others."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
-
-import numpy as np
 
 from suffice.data.batches import Batch
 from suffice.data.source import Source
 from suffice.decisions import Costs
 from suffice.errors import DataError, Note
 from suffice.evaluation.classes import ClassScorer
+from suffice.evaluation.folds import Folds
 from suffice.evaluation.quantities import QuantityScorer
 from suffice.evaluation.results import Evaluation, ScoreSums
 from suffice.fitting.map_merge import summarise
 from suffice.models.naive_bayes.model import Classifier
+from suffice.models.quantities import QuantityModel
+from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
 
 
 def cross_validate(
     model: Supervised[Any],
     source: Source,
-    folds: int = 5,
+    folds: Folds | int = 5,
     level: float = 0.9,
     costs: Costs | None = None,
 ) -> Evaluation:
     """Score the model's settings. Whatever it has already learned plays no part."""
-    if not 2 <= folds <= 100:
-        raise DataError(f"There must be between 2 and 100 folds, not {folds}.")
+    folds = folds if isinstance(folds, Folds) else Folds.of(source, folds)
     prior = model.emptied()
     source = prior.planned(source)
-    summaries = prior.summaries(source, partial(_split, folds=folds))
-    total = reduce(add, summaries)
+    if folds.is_partition:
+        parts = prior.summaries(source, folds.scored)
+        total = reduce(add, parts)
+        learned = [reduce(add, parts[:fold] + parts[fold + 1 :]) for fold in range(folds.count)]
+    else:
+        [total] = prior.summaries(source)
+        parts = learned = prior.summaries(source.under(total.schema), folds.learned, fixed=True)
     whole = prior.absorbed(total)
-    # Every fold gives its columns the roles that they have in the whole table.
-    rests = (reduce(add, summaries[:fold] + summaries[fold + 1 :]) for fold in range(folds))
-    if sum(summary.rows > 0 for summary in summaries) < folds:
-        raise DataError(f"There are too few rows to make {folds} folds.")
+    if not all(part.rows for part in parts):
+        raise DataError(f"There are too few rows to make {folds.count} folds.")
     with warnings.catch_warnings(action="ignore", category=Note):
-        models = [prior.absorbed(replace(rest, profile=total.profile)) for rest in rests]
-    evaluation = _scored(models, whole, source, level, costs)
+        # Every fold gives its columns the roles that they have in the whole table.
+        models = [
+            prior.absorbed(
+                prior.completed(
+                    replace(rows, profile=total.profile), source, partial(folds.learned_by, at)
+                )
+            )
+            for at, rows in enumerate(learned)
+        ]
+    evaluation = _scored(models, whole, source, level, costs, folds)
     return replace(evaluation, notes=evaluation.notes + whole.notes())
 
 
@@ -50,23 +60,7 @@ def score(
     model: Supervised[Any], source: Source, level: float = 0.9, costs: Costs | None = None
 ) -> Evaluation:
     """Score a fitted model on the rows of `source`."""
-    source = model.asked(source)
-    return _scored([model], model, source, level, costs)
-
-
-def fold_of(rows: Sequence[int], folds: int) -> Any:
-    """Each run of `folds` rows is dealt out from a scrambled start, so no cycle lines up."""
-    runs, places = np.divmod(np.asarray(rows, dtype=np.uint64), np.uint64(folds))
-    mixed = runs * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (places + (mixed >> np.uint64(33))) % np.uint64(folds)
-
-
-def _split(batch: Batch, folds: int) -> list[Batch]:
-    if folds == 1:
-        return [batch]
-    fold = fold_of(batch.table.origin.rows, folds)  # type: ignore[arg-type]
-    return [batch.take(np.flatnonzero(fold == at)) for at in range(folds)]
+    return _scored([model], model, model.asked(source), level, costs, None)
 
 
 def _scored(
@@ -75,6 +69,7 @@ def _scored(
     source: Source,
     level: float,
     costs: Costs | None,
+    folds: Folds | None,
 ) -> Evaluation:
     scorer: ClassScorer | QuantityScorer
     if isinstance(whole, Classifier):
@@ -82,23 +77,23 @@ def _scored(
     elif costs:
         raise DataError("Costs apply to classes, but this model is a regression.")
     else:
-        scorer, name = QuantityScorer(level), "Regression"
-    sums = summarise(source, partial(_score_batch, scorer, models))
+        assert isinstance(whole, QuantityModel)
+        scorer = QuantityScorer(level, whole.target_moments)
+        name = "Regression" if isinstance(whole, Regression) else whole.title
+    sums = summarise(source, partial(_score_batch, scorer, models, folds))
     if not sums["weight"]:
         raise DataError("There are no rows with a target to score.")
     facts = {"target": whole.summary.schema.target or "y", "rows": round(sums["weight"])}
-    folds = len(models) if len(models) > 1 else None
-    method = f"{folds}-fold cross-validation" if folds else "the given rows"
+    method = folds.method if folds else "the given rows"
     evaluation = scorer.evaluation(f"{name}, scored on {method}", facts, sums)
-    return replace(evaluation, method=method, folds=folds)
+    return replace(evaluation, method=method, folds=folds.count if folds else None)
 
 
 def _score_batch(
-    scorer: ClassScorer | QuantityScorer, models: list[Any], batch: Batch
+    scorer: ClassScorer | QuantityScorer, models: list[Any], folds: Folds | None, batch: Batch
 ) -> ScoreSums:
     parts = []
-    for model, part in zip(models, _split(batch, len(models)), strict=True):
-        part, _ = model.usable(part)
-        weights = np.ones(len(part.table)) if part.weights is None else part.weights
-        parts.append(scorer.sums(model, part, weights))
+    for model, rows in zip(models, folds.scored(batch) if folds else [batch], strict=True):
+        rows, _ = model.usable(rows)
+        parts.append(scorer.sums(model, rows, rows.row_weights()))
     return reduce(add, parts)

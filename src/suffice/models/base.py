@@ -20,6 +20,7 @@ from suffice.models.summary import Backlog, Statistics, Summary
 from suffice.statistics.labels import Keyed
 
 Types = dict[str, ColumnType]
+Chosen = Callable[[Batch], Batch]
 Split = Callable[[Batch], Sequence[Batch]]
 
 _LEAST_WEIGHT = 1e-60  # By this weight only the prior is left, and going on would underflow.
@@ -62,7 +63,14 @@ class Model(ABC, Generic[Statistics]):
 
     def learned(self, source: Source) -> Self:
         """With the rows of `source` added."""
-        return self.absorbed(self.summaries(self.planned(source))[0])
+        source = self.planned(source)
+        return self.absorbed(self.completed(self.summaries(source)[0], source))
+
+    def completed(
+        self, new: Summary[Statistics], source: Source, chosen: Chosen | None = None
+    ) -> Summary[Statistics]:
+        """For a model that may need a second pass over the rows behind `new`: those `chosen`."""
+        return new
 
     def absorbed(self, new: Summary[Statistics]) -> Self:
         """With a summary of further rows added."""
@@ -79,12 +87,7 @@ class Model(ABC, Generic[Statistics]):
 
     def without(self, gone: Summary[Statistics]) -> Self:
         """With a summary of some of its rows taken out."""
-        stored = self.require_rows()
-        if stored.late_columns:
-            raise DataError(
-                f"No rows can be forgotten: {listed(sorted(stored.late_columns))} was left out of "
-                "some, and the model cannot tell which. Fit the remaining rows afresh instead."
-            )
+        stored = self.require_forgettable()
         left = stored - gone
         if not left.statistics.weight:
             return self.emptied()
@@ -182,9 +185,21 @@ class Model(ABC, Generic[Statistics]):
                     note(message)
         return self
 
+    def shareable(self) -> Summary[Statistics]:
+        """What is saved or pickled: no rows, and no identifiers."""
+        return self.require_rows().shareable()
+
+    def require_forgettable(self) -> Summary[Statistics]:
+        if late := (stored := self.require_rows()).late_columns:
+            raise DataError(
+                f"No rows can be forgotten: {listed(sorted(late))} was left out of some, and the "
+                "model cannot tell which. Fit the remaining rows afresh instead."
+            )
+        return stored
+
     def __getstate__(self) -> dict[str, Any]:
         state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {"stored": self.stored and self.stored.shareable()}
+        return state | {"stored": self.stored and self.shareable()}
 
     def require_rows(self) -> Summary[Statistics]:
         if self.stored is None:

@@ -6,6 +6,8 @@ import numpy as np
 
 from suffice.display import Description, row_count, spelled
 from suffice.errors import DataError
+from suffice.models.additive import terms
+from suffice.models.additive.model import Additive
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
@@ -14,17 +16,15 @@ from suffice.models.supervised import Supervised
 def describe(model: Any, level: float = 0.9) -> Description:
     if isinstance(model, Regression):
         return _regression(model, level)
+    if isinstance(model, Additive):
+        return _additive(model)
     return _classifier(model) if isinstance(model, Classifier) else model.describe()
 
 
 def _regression(model: Regression, level: float) -> Description:
     prior = model.settings.prior
     facts = _common_facts(model) | {"prior": prior if isinstance(prior, str) else "stated"}
-    schema = model.summary.schema
-    schema = schema.retyped(dict.fromkeys(schema.columns("code"), "category"))
-    read_as = {held: list(schema.columns(held)) for held in sorted(schema.distinct_types)}
-    facts |= {f"{held} columns": names for held, names in read_as.items()}
-    title = "Bayesian linear regression"
+    facts, title = facts | _columns_by_type(model), model.title
     try:
         posterior = model.posterior
     except DataError as error:  # A flat prior may still be waiting for rows.
@@ -35,6 +35,20 @@ def _regression(model: Regression, level: float) -> Description:
     return Description(
         title, facts | {"interval level": level}, {"coefficients": table}, model.notes()
     )
+
+
+def _additive(model: Additive) -> Description:
+    facts, table = _common_facts(model) | _columns_by_type(model), terms.summary(model.posterior)
+    if model.summary.statistics.weight > model.summary.rows:  # Its weights are relative.
+        facts["rows"] = model.summary.rows
+    notes = ["Importance is the sd of a term's contribution to the prediction.", *model.notes()]
+    return Description(model.title, facts, {"terms": table}, notes)
+
+
+def _columns_by_type(model: Supervised[Any]) -> dict[str, Any]:
+    schema = model.summary.schema
+    schema = schema.retyped(dict.fromkeys(schema.columns("code"), "category"))
+    return {f"{held} columns": list(schema.columns(held)) for held in sorted(schema.distinct_types)}
 
 
 def _classifier(model: Classifier) -> Description:

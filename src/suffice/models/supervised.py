@@ -136,7 +136,7 @@ class Supervised(Model[Statistics]):
     def _as_declared(self, schema: Schema, names: Names = ()) -> Schema:
         if (kind := self.settings.columns) is None:
             return schema
-        numeric = isinstance(kind, str) and kind not in ("categorical", "text", "ignore")
+        numeric = isinstance(kind, str) and kind not in ("categorical", "group", "text", "ignore")
         if numeric and schema.distinct_types == {"number"}:
             return schema  # Spares a look at each of what may be a million columns.
         return schema.retyped(roles.declared_types(self.declared(schema), schema))
@@ -150,13 +150,16 @@ class Supervised(Model[Statistics]):
                 split = set(summary.schema.columns("text")).intersection(schema.columns("category"))
                 schema = schema.retyped(dict.fromkeys(split, "text"))
         for name in set(schema.columns("category", "text")).intersection(
-            *(() if one.backlog else one.schema.columns("withheld") for one in summaries)
+            *(() if self._has_rows(one) else one.schema.columns("withheld") for one in summaries)
         ):
             schema = schema.retyped({name: "withheld"})  # No row of it is left to learn from.
         total = reduce(add, (self._remade(summary, schema) for summary in summaries))
         for name in schema.columns("category", "code"):
             self.require_few_levels(name, len(total.statistics.levels(name)))
         return total if not total.backlog or _may_change(total) else replace(total, backlog=None)
+
+    def _has_rows(self, summary: Summary[Statistics]) -> bool:
+        return summary.backlog is not None
 
     def _remade(self, summary: Summary[Statistics], schema: Schema) -> Summary[Statistics]:
         """From its backlog, if the schema wants more of a column than its statistics kept."""

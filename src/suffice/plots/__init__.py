@@ -10,6 +10,7 @@ if not (find_spec("matplotlib") and find_spec("pygraphviz")):
         "Pictures need the plot extra. In suffice's folder, run: pip install '.[plot]'"
     )
 
+from suffice.plots.additive import curve, pair
 from suffice.plots.calibration import coverage, reliability
 from suffice.plots.classes import decision_regions, distributions, reasons
 from suffice.plots.graphs import factor_graph, network
@@ -18,11 +19,13 @@ from suffice.plots.regression import coefficients, fit, prior_and_posterior, res
 __all__ = [
     "coefficients",
     "coverage",
+    "curve",
     "decision_regions",
     "distributions",
     "factor_graph",
     "fit",
     "network",
+    "pair",
     "prior_and_posterior",
     "reasons",
     "reliability",

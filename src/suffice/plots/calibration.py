@@ -10,8 +10,7 @@ from suffice.errors import DataError
 from suffice.evaluation.results import Evaluation
 from suffice.evaluation.validation import cross_validate, score
 from suffice.models.naive_bayes.model import Classifier
-from suffice.models.regression.model import Regression
-from suffice.models.supervised import Supervised
+from suffice.models.quantities import QuantityModel
 from suffice.plots import style
 from suffice.plots.inputs import model_of, source_of
 from suffice.plots.lettering import label
@@ -24,7 +23,7 @@ def coverage(
 
     Takes a model and rows, cross-validated if `folds` is given; or the result of `evaluate`.
     """
-    evaluation = _evaluation(model, Regression, X, y, folds)
+    evaluation = _evaluation(model, QuantityModel, X, y, folds)
     ax = _square(ax, "intervals too narrow", "intervals too wide")
     stated, observed = evaluation.curve["stated"], evaluation.curve["observed"]
     ax.plot(stated, observed, "o-", color=style.BLUE, markersize=4, clip_on=False)
@@ -57,9 +56,7 @@ def reliability(
     return style.finish(ax, title, f"probability given to {judged}", "how often it was so")
 
 
-def _evaluation(
-    given: Any, kind: type[Supervised[Any]], X: Any, y: Any, folds: int | None
-) -> Evaluation:
+def _evaluation(given: Any, kind: Any, X: Any, y: Any, folds: int | None) -> Evaluation:
     if isinstance(given, Evaluation):
         if ("rows" in given.curve) != (kind is Classifier):
             raise DataError("coverage is for a regression, and reliability for a classifier.")

@@ -16,6 +16,17 @@ from suffice.models.supervised import Supervised
 
 MOST_DOTS = 2_000
 
+_SEED = 0x5EED_D075  # Not a small one, whose draws may be the very values of a made-up column.
+_PUBLIC_WORDS = {
+    "Additive": "an additive regression",
+    "Regression": "a linear regression",
+    "QuantityModel": "a regression",
+    "Classifier": "a naive Bayes classifier",
+    "Supervised": "a regression or a classifier",
+    "BayesianNetwork": "a Bayesian network",
+    "FactorGraph": "a factor graph",
+}
+
 Model = TypeVar("Model")
 
 
@@ -32,8 +43,12 @@ class ShownRows(Reservoir):
 
 def model_of(given: Any, kind: type[Model]) -> Model:
     if not isinstance(model := given if isinstance(given, kind) else unwrapped(given), kind):
-        raise DataError(f"This picture is of a {kind.__name__}, not a {type(given).__name__}.")
+        raise DataError(f"This picture is of {_in_words(kind)}, not {_in_words(type(model))}.")
     return model
+
+
+def _in_words(kind: type) -> str:
+    return _PUBLIC_WORDS.get(kind.__name__, f"an object of type {kind.__name__}")
 
 
 def chosen(what: str, name: object, choices: Sequence[str]) -> str:
@@ -57,7 +72,7 @@ def sample_of(model: Supervised[Any], X: Any, y: Any) -> ShownRows:
     """At most `MOST_DOTS` of the rows that have a target, drawn uniformly."""
     if isinstance(X, ShownRows):
         return X
-    random, sample, read = np.random.default_rng(0), None, 0
+    random, sample, read = np.random.default_rng(_SEED), None, 0
     for batch in model.asked(source_of(model, X, y)).batches():
         assert batch.target is not None
         blanks, count = model.blank_targets(batch.target), len(batch.table)

@@ -15,10 +15,10 @@ from suffice.data.levels import Levels
 from suffice.data.table import ColumnTable, Origin, Table
 from suffice.errors import DataError
 from suffice.graph.dag import as_names
+from suffice.models.quantities import QuantityModel, target_values
 from suffice.models.regression.model import Regression
 from suffice.models.regression.posterior import RegressionPosterior
 from suffice.models.regression.settings import INTERCEPT
-from suffice.models.regression.statistics import target_values
 from suffice.models.regression.terms import WITHHELD_LEVEL, column_of
 from suffice.plots import style
 from suffice.plots.inputs import ShownRows, chosen, model_of, sample_of
@@ -79,14 +79,14 @@ def residuals(
 
     For rows that the model holds, `leave_one_out` predicts each from the others.
     """
-    regression = model_of(model, Regression)
+    regression: QuantityModel[Any] = model_of(model, Regression if leave_one_out else QuantityModel)
     posterior, sample = regression.posterior, sample_of(regression, X, y)
     truth = target_values(sample.target)[:, 0]
     if leave_one_out:
         mean, lower, upper = posterior.left_out(sample.table, truth, level).T[:3]
     else:
         mean = posterior.mean(sample.table)
-        lower, upper = posterior.interval(sample.table, level).T
+        lower, upper = posterior.each_piece(sample.table, lambda one, _: one.interval(level)).T
     inside = (lower <= truth) & (truth <= upper)
 
     ax = style.axes(ax)

@@ -7,8 +7,11 @@ from suffice import plots
 from suffice.data.source import Source
 from suffice.decisions import Costs
 from suffice.errors import DataError
+from suffice.models.additive.model import Additive
+from suffice.models.additive.terms import ranked
 from suffice.models.description import describe
 from suffice.models.naive_bayes.model import Classifier
+from suffice.models.quantities import QuantityModel
 from suffice.models.regression.model import Regression
 from suffice.models.supervised import Supervised
 from suffice.plots.classes import plane_columns, telling_columns
@@ -17,13 +20,14 @@ from suffice.plots.regression import influential_columns, stated_first
 from suffice.report import scores
 from suffice.report.page import Listing, Page, Picture, Section, picture
 
+_MOST_CURVES, _MOST_PAIRS = 6, 2
 _MOST_FITS, _MOST_PRIORS, _MOST_DISTRIBUTIONS = 2, 3, 6
 
 
 def supervised_page(
     model: Supervised[Any], source: Source | None, level: float, costs: Costs | None
 ) -> Page:
-    if costs and isinstance(model, Regression):
+    if costs and isinstance(model, QuantityModel):
         raise DataError("Costs apply to classes, but this model is a regression.")
     description, subject = describe(model, level), model.summary.schema.target or ""
     if not description.tables:  # A flat prior that still waits for rows, as its notes say.
@@ -41,6 +45,8 @@ def supervised_page(
         scored = Section(scores.HEADING, found.remarks, parts)
     if isinstance(model, Regression):
         pictures = _regression_pictures(model, sample, level)
+    elif isinstance(model, Additive):
+        pictures = _additive_pictures(model, level)
     else:
         assert isinstance(model, Classifier)
         pictures = _classifier_pictures(model, sample, costs)
@@ -55,12 +61,13 @@ def supervised_page(
 def _score_parts(
     model: Supervised[Any], found: scores.Scores, sample: ShownRows, level: float
 ) -> Iterator[Picture | Listing]:
-    if isinstance(model, Regression):
+    if isinstance(model, QuantityModel):
         yield picture("Honest intervals follow the diagonal.", plots.coverage, found.main)
         caption = "A curve or a funnel here is a pattern that the model misses."
         learned = sample.total == model.summary.rows == model.summary.statistics.weight
-        own = learned and found.main.folds is not None
+        own = learned and found.main.folds is not None and isinstance(model, Regression)
         yield picture(caption, plots.residuals, model, sample, level=level, leave_one_out=own)
+        yield Listing(f"By size of prediction, on {found.main.method}", found.main.tables["thirds"])
         return
     assert isinstance(model, Classifier)
     caption = "Honest probabilities follow the diagonal, give or take their bars."
@@ -70,6 +77,15 @@ def _score_parts(
         yield picture(caption, plots.reasons, model, sample.table, most=9, cells=False)
     if confusion := found.main.tables.get("confusion"):
         yield Listing(f"Hits and misses, scored on {found.main.method}", confusion)
+
+
+def _additive_pictures(model: Additive, level: float) -> Iterator[Picture]:
+    for name in ranked(model.posterior, 1)[:_MOST_CURVES]:
+        caption = f"What {name} adds to a typical prediction."
+        yield picture(caption, plots.curve, model, name, level=level)
+    for name in ranked(model.posterior, 2)[:_MOST_PAIRS]:
+        caption = "The effect of each depends on the other. Some corners may have no rows."
+        yield picture(caption, plots.pair, model, name)
 
 
 def _regression_pictures(

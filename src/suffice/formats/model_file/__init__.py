@@ -13,7 +13,8 @@ import numpy as np
 
 from suffice.arrays import Array
 from suffice.errors import DataError, SufficeError, TooLarge
-from suffice.formats.model_file import header
+from suffice.formats.model_file import additive, header
+from suffice.models.additive.model import Additive
 from suffice.models.naive_bayes.model import Classifier
 from suffice.models.regression.model import Regression
 from suffice.safe_write import replacing
@@ -95,6 +96,8 @@ def _read_archive(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Any
 def _header_of(model: Any) -> header.Json:
     if isinstance(model, Regression):
         return header.regression_json(model)
+    if isinstance(model, Additive):
+        return additive.additive_json(model)
     if isinstance(model, Classifier):
         return header.classifier_json(model)
     from suffice.formats.model_file import graphical  # The other models start sooner without it.
@@ -109,6 +112,8 @@ def _header_of(model: Any) -> header.Json:
 
 def _model_from(content: header.Json) -> Any:
     supervised = {"regression": header.regression_from, "naive-bayes": header.classifier_from}
+    if content["kind"] == "additive-regression":
+        return additive.additive_from(content)
     if content["kind"] in supervised:
         return supervised[content["kind"]](content)
     from suffice.formats.model_file import graphical

@@ -118,7 +118,7 @@ def regression_json(model: Regression) -> Json:
             "prior": prior,
             "noise_variance": settings.noise_variance,
             "fit_intercept": settings.fit_intercept,
-            "columns": _kinds_json(settings.columns),
+            "columns": kinds_json(settings.columns),
         },
         "rows": rows_json(stored),
         "statistics": {
@@ -133,7 +133,7 @@ def regression_from(json: Json) -> Regression:
     given, parts = json["settings"], json["statistics"]
     if not isinstance(prior := given["prior"], str):
         prior = Normal(**prior) if isinstance(prior, dict) else {k: Normal(**v) for k, v in prior}
-    settings = RegressionSettings(**given | {"prior": prior, "columns": _kinds_from(given)})
+    settings = RegressionSettings(**given | {"prior": prior, "columns": kinds_from(given)})
     moments = (statistic_from(parts[key]) for key in ("complete_rows", "incomplete_rows"))
     statistics = RegressionStatistics(next(moments), next(moments), dict(parts["least_scales"]))
     return Regression(settings, summary_from(json["rows"], statistics))
@@ -145,7 +145,7 @@ def classifier_json(model: Classifier) -> Json:
     return {
         "kind": "naive-bayes",
         "settings": {
-            "columns": _kinds_json(settings.columns),
+            "columns": kinds_json(settings.columns),
             "prior": settings.prior,
             "class_prior": {"by_class": pairs(shares)} if isinstance(shares, Mapping) else shares,
             "calibrate": settings.calibrate,
@@ -159,7 +159,7 @@ def classifier_json(model: Classifier) -> Json:
 
 def classifier_from(json: Json) -> Classifier:
     given, parts = json["settings"], json["statistics"]
-    settings = ClassifierSettings(**given | {"columns": _kinds_from(given), "class_prior": None})
+    settings = ClassifierSettings(**given | {"columns": kinds_from(given), "class_prior": None})
     shares = given["class_prior"]
     shares = dict(shares["by_class"]) if isinstance(shares, dict) else shares
     single = {key: statistic_from(parts[key]) for key in _CLASS_PARTS}
@@ -172,11 +172,11 @@ def _normal_json(belief: Normal) -> Json:
     return {"mean": belief.mean, "sd": belief.sd, "cov": belief.cov}
 
 
-def _kinds_json(kinds: Any) -> Any:
+def kinds_json(kinds: Any) -> Any:
     return pairs(kinds) if isinstance(kinds, Mapping) else kinds
 
 
-def _kinds_from(settings: Json) -> Any:
+def kinds_from(settings: Json) -> Any:
     return dict(kinds) if isinstance(kinds := settings["columns"], list) else kinds
 
 

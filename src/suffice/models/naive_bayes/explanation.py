@@ -34,19 +34,27 @@ def explain(posterior: ClassPosterior, table: Table, label: Any = None) -> pl.Da
     return pl.concat(_frame(one, posterior.classes) for one in found)
 
 
-def reasons(explanation: pl.DataFrame, most: int = 3) -> pl.Series:
-    """Each row's largest contributions as text, with words in place of the text they are in."""
-    rows = explanation.drop(_HEADINGS).with_row_index("(row)")
+def reasons(explanation: pl.DataFrame, most: int = 3, in_units: bool = False) -> pl.Series:
+    """Each row's largest contributions as text, with words in place of the text they are in.
+
+    They are log-odds; or, `in_units`, those of a regression's target, after its baseline.
+    """
+    rows = explanation.with_row_index("(row)").drop(
+        explanation.columns[:1] if in_units else _HEADINGS
+    )
     lists = [name for name, dtype in rows.schema.items() if dtype == pl.List]
     whole = rows.drop(*lists, *(name.removesuffix(" words") for name in lists))
     parts = [whole.unpivot(index="(row)", variable_name="word", value_name="contribution")]
     parts += [rows.select("(row)", name).explode(name).unnest(name) for name in lists]
     size = pl.col("contribution")
     sign = pl.when(size > 0).then(pl.lit("+")).otherwise(pl.lit(""))
-    text = pl.format("{} ({}{})", "word", sign, size.round(2))
+    text = pl.format(
+        "{} ({}{})", "word", sign, size.round_sig_figs(3) if in_units else size.round(2)
+    )
+    text = text.str.replace(r"\.0\)$", ")") if in_units else text
     found = (
         pl.concat([part for part in parts if part.height] or parts, how="vertical_relaxed")
-        .filter(size.cast(pl.Float64).abs() >= 0.005)
+        .filter(size.cast(pl.Float64).abs() >= (1e-12 if in_units else 0.005))
         .group_by("(row)")
         .agg(text.sort_by(size.abs(), descending=True).head(most).str.join("; ").alias("reasons"))
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from suffice.arrays import Booleans
+from suffice.arrays import Floats
 from suffice.compute.threads import one_blas_thread
 from suffice.conjugate.ridge import require_forgettable
 from suffice.data.batches import Batch
@@ -14,21 +14,22 @@ from suffice.data.names import match_names
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.errors import DataError, listed, unknown
+from suffice.models.quantities import TARGET, QuantityModel
 from suffice.models.regression.posterior import RegressionPosterior
 from suffice.models.regression.settings import INTERCEPT, RegressionSettings
 from suffice.models.regression.solving import solve
-from suffice.models.regression.statistics import RegressionStatistics, target_values
+from suffice.models.regression.statistics import RegressionStatistics
 from suffice.models.regression.terms import BLANK_LEVEL, Terms, name_of, with_target
 from suffice.models.summary import Summary
-from suffice.models.supervised import Supervised
+from suffice.statistics.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)
-class Regression(Supervised[RegressionStatistics]):
+class Regression(QuantityModel[RegressionStatistics]):
     settings: RegressionSettings = field(default_factory=RegressionSettings)
 
     most_levels = 5_000
-    reads_text = False
+    title = "Bayesian linear regression"
     batch_cells = 1 << 21
 
     @cached_property
@@ -45,13 +46,12 @@ class Regression(Supervised[RegressionStatistics]):
             self.require_few_levels(name, len(batch.table.categories(name, textual=True).levels))
         return RegressionStatistics.of(batch, schema)
 
-    def blank_targets(self, target: Table) -> Booleans | None:
-        if target.types() == ("date",):
-            raise DataError(
-                f"The target {target.names[0]!r} holds dates. Predict a number of days."
-            )
-        blanks = target.blanks(target_values(target), target.names)
-        return None if blanks is None else blanks[:, 0]
+    @property
+    def target_moments(self) -> Moments:
+        return self.summary.statistics.pooled.over((TARGET,))
+
+    def explanation(self, table: Table) -> dict[str, Floats]:
+        return self.posterior.explanation(table)
 
     def absorbed(self, new: Summary[RegressionStatistics]) -> Self:
         model = super().absorbed(new)

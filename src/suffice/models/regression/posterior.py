@@ -16,10 +16,12 @@ from suffice.conjugate.quadrature import log_sum
 from suffice.conjugate.student import StudentMixture
 from suffice.data.table import MatrixTable, Table
 from suffice.errors import DataError
+from suffice.models.quantities import BASELINE, heading_of
 from suffice.models.regression.design import Design, Encoded
 from suffice.models.regression.settings import INTERCEPT
-from suffice.models.regression.terms import name_of
+from suffice.models.regression.terms import column_of, name_of
 from suffice.statistics.centred import CentredRows
+from suffice.statistics.labels import positions
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -89,8 +91,20 @@ class RegressionPosterior:
     def interval(self, table: Table, level: float, noise: bool = True) -> Floats:
         return self.each_piece(table, lambda predictive, _: predictive.interval(level), noise)
 
-    def log_density(self, table: Table, targets: Floats) -> Floats:
-        return self.each_piece(table, lambda predictive, at: predictive.log_density(targets[at]))
+    def explanation(self, table: Table) -> dict[str, Floats]:
+        """The prediction for an average row, and what each column adds to that."""
+        design = self.design
+        rows, typical = (
+            design.encode(table, self.slopes, None).rows,
+            design.moments.mean[:-1] - design.centre,
+        )
+        owners = list(map(column_of, design.terms.labels))
+        columns = list(dict.fromkeys(owners))
+        slopes = np.zeros((len(owners), len(columns)))
+        slopes[np.arange(len(owners)), positions(tuple(columns), owners)] = self.slopes
+        parts = (rows.times(slopes) - typical @ slopes).T
+        baseline = np.full(len(table), self._level + typical @ self.slopes)
+        return {BASELINE: baseline, **dict(zip(map(heading_of, columns), parts, strict=True))}
 
     def summary(self, level: float) -> dict[str, list[str] | Floats]:
         count = len(self.slopes)

@@ -13,10 +13,10 @@ import numpy as np
 from suffice.arrays import Floats
 from suffice.data.batches import Batch
 from suffice.data.schema import NUMERIC, Schema
-from suffice.data.table import Sparse, Table
+from suffice.data.table import Sparse
+from suffice.models.quantities import TARGET, target_values
 from suffice.models.regression.terms import (
     BLANK_LEVEL,
-    TARGET,
     WITHHELD_LEVEL,
     Categorical,
     EncodedRows,
@@ -150,11 +150,6 @@ class RegressionStatistics:
         for column, level in sorted(held):
             found.setdefault(column, []).append(level)
         return found
-
-
-def target_values(target: Table) -> Floats:
-    """(rows, 1), NaN for a blank."""
-    return target.numbers(target.names)
 
 
 def _pruned(moments: Moments) -> Moments:

@@ -12,8 +12,7 @@ import numpy as np
 from suffice.arrays import Array, Floats, Integers
 from suffice.data.levels import BLANK, UNSEEN, Levels
 from suffice.data.table import Names, Sparse, Table
-
-TARGET = "(target)"
+from suffice.models.quantities import TARGET
 
 Term = str | tuple[str, str]
 """A column's name, or (column, level) for a 0/1 term."""
