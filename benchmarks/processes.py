@@ -37,6 +37,10 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+MODELS = {
+    "regression": ("price", "--target price --model regression"),
+    "naive Bayes": ("grade", "--target grade"),
+}
 HEADER = ["Command", "Seconds", "Peak MB", "pandas and scikit-learn", "Its peak MB", "Ratio"]
 
 
@@ -51,8 +55,8 @@ def suite():
 def small(folder):
     write(folder / "small.csv", 1000)
     yield compared("--help", measure(folder, ours("--help"), 3))
-    for model, target in (("regression", "price"), ("naive Bayes", "grade")):
-        fit = ours(f"fit small.csv --target {target} -o model.suffice")
+    for model, (target, options) in MODELS.items():
+        fit = ours(f"fit small.csv {options} -o model.suffice")
         cold = {"NUMBA_CACHE_DIR": str(folder / f"cache {target}")}
         yield compared(f"first fit after installing, {model}", measure(folder, fit, 1, cold))
         peer = measure(folder, ["-c", FIT_SCRIPT, "small.csv", target], 3)
@@ -65,13 +69,13 @@ def small(folder):
 def large(folder):
     write(folder / "large.csv", 1_650_000)
     size = f"{(folder / 'large.csv').stat().st_size / 1e6:.0f} MB CSV"
-    for model, target in (("regression", "price"), ("naive Bayes", "grade")):
-        fit = ours(f"fit large.csv --target {target} -o model.suffice")
+    for model, (target, options) in MODELS.items():
+        fit = ours(f"fit large.csv {options} -o model.suffice")
         peer = measure(folder, ["-c", FIT_SCRIPT, "large.csv", target])
         yield compared(f"fit, {model}, {size}", measure(folder, fit, 2), peer)
-        for line in ("predict model.suffice large.csv", f"evaluate large.csv --target {target}"):
+        for line in ("predict model.suffice large.csv", f"evaluate large.csv {options}"):
             yield compared(f"{line.split()[0]}, the same", measure(folder, ours(line)))
-        tenfold = ours(f"fit {'large.csv ' * 10} --target {target} -o model.suffice")
+        tenfold = ours(f"fit {'large.csv ' * 10} {options} -o model.suffice")
         yield compared("fit, ten such files", measure(folder, tenfold))
 
 

@@ -1,6 +1,7 @@
 """Every model, with default settings, on real tables that nothing was tuned to.
 
 SWEEP_TABLES and SWEEP_SEED in the environment choose how many tables are drawn, and which.
+SWEEP_MODELS keeps only the models it names, with commas between: `additive regression,network`.
 """
 
 import os
@@ -10,10 +11,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import datasets
 from benchmarks.harness import Figures
 from suffice import (
+    AdditiveRegression,
     BayesianLinearRegression,
     BayesianNetwork,
     NaiveBayes,
@@ -21,7 +24,9 @@ from suffice import (
     learn_structure,
 )
 
+MODELS = ["regression", "additive regression", "naive Bayes", "network"]
 FINDINGS = ["crash", "refusal", "not finite", "over baseline", "low coverage", "law refused", "law"]
+SMALL_ROWS = 1000
 TOLERANCE = 1e-5  # Of a probability, or of the target's sd.
 
 
@@ -36,9 +41,9 @@ class Subject:
 
 def suite():
     count, seed = int(os.environ.get("SWEEP_TABLES", 250)), int(os.environ.get("SWEEP_SEED", 0))
-    found, tried = [], Counter()
+    models, found, tried = chosen_models(), [], Counter()
     for name, table in datasets.r_tables(count, seed):
-        for subject in subjects(table):
+        for subject in (one for one in subjects(table) if one.name in models):
             tried[subject.name] += 1
             for finding, detail in findings(subject, table):
                 found.append([finding, subject.name, name, subject.target, detail[:110]])
@@ -47,6 +52,13 @@ def suite():
     yield Figures(f"Findings on {count} tables", ["Model", "Tables", *FINDINGS], rows)
     found.sort(key=lambda row: (FINDINGS.index(row[0]), row[1]))
     yield Figures("Each finding", ["Finding", "Model", "Table", "Target", "Detail"], found)
+
+
+def chosen_models():
+    named = [name.strip() for name in os.environ.get("SWEEP_MODELS", "").split(",") if name.strip()]
+    if not set(named) <= set(MODELS):
+        raise SystemExit(f"SWEEP_MODELS takes any of: {', '.join(MODELS)}.")
+    return named or MODELS
 
 
 def subjects(table):
@@ -58,6 +70,7 @@ def subjects(table):
     labels = [n for n in labels if n not in numeric or not (full[n].dropna() % 1).any()]
     for target in quantities[-1:]:
         yield Subject("regression", target, BayesianLinearRegression)
+        yield Subject("additive regression", target, AdditiveRegression)
     for target in labels[-1:]:
         yield Subject("naive Bayes", target, NaiveBayes, lambda: NaiveBayes(calibrate=False))
     dags = []
@@ -85,28 +98,49 @@ def findings(subject, table):
 
 
 def held_out(subject, known, new):
+    """A quarter of a small table is too few rows to judge by, so each is held out in turn.
+
+    Not for a network, whose graph was learned from the other three.
+    """
+    table = pd.concat([known, new])
+    quarters = range(4 if len(table) < SMALL_ROWS and subject.name != "network" else 1)
+    parts = [
+        scored(subject, table[table.index % 4 != at], table[table.index % 4 == at])
+        for at in quarters
+    ]
+    if parts[0] is None:
+        return
+    rows = pd.concat(parts)
+    if "inside" in rows and (coverage := rows["inside"].mean()) < 0.8:
+        yield "low coverage", f"{coverage:.2f} of {len(rows)} rows"
+    ratio = (rows["ours"].mean() / rows["baseline"].mean()) ** (0.5 if "inside" in rows else 1)
+    if not rows["finite"].all():
+        yield "not finite", f"{(~rows['finite']).sum()} answers"
+    elif ratio > 1.1:
+        yield "over baseline", f"{ratio:.3g} times, from {len(known)} rows"
+
+
+def scored(subject, known, new):
+    """Each new row's squared error or log loss, and the baseline's."""
     model = subject.make().fit(*rows_for(subject, known))
     if subject.target not in getattr(model, "variables", [subject.target]):
-        return
+        return None
     given = [subject.target] if isinstance(model, BayesianNetwork) else []
     past, truth = known[subject.target], new[subject.target].to_numpy()
     classes = model.states.get(subject.target) if given else getattr(model, "classes_", None)
     if classes is None:
         answer, (lower, upper) = model.predict(new, *given), model.predict_interval(new, *given).T
-        ours, baseline = (np.sqrt(np.mean((truth - one) ** 2)) for one in (answer, past.mean()))
-        if (coverage := np.mean((lower <= truth) & (truth <= upper))) < 0.8:
-            yield "low coverage", f"{coverage:.2f} of {len(new)} rows"
+        ours, baseline = ((truth - one) ** 2 for one in (answer, past.mean()))
+        columns = {"finite": np.isfinite(answer), "inside": (lower <= truth) & (truth <= upper)}
     else:
         answer = model.predict_proba(new, *given)
         own = truth[:, None] == np.array(classes, object)
         shares = np.array([np.mean(past == label) for label in classes])
         ours, baseline = (
-            -np.log((p * own).sum(axis=1)[own.any(axis=1)]).mean() for p in (answer, shares)
+            -np.log(np.where(own.any(axis=1), (p * own).sum(axis=1), 1)) for p in (answer, shares)
         )
-    if not np.isfinite(answer).all():
-        yield "not finite", f"{(~np.isfinite(answer)).sum()} answers"
-    elif ours > 1.1 * baseline:
-        yield "over baseline", f"{ours / baseline:.3g} times, from {len(known)} rows"
+        columns = {"finite": np.isfinite(answer).all(axis=1)}
+    return pd.DataFrame(columns | {"ours": ours, "baseline": baseline})
 
 
 def laws(subject, known, new):
@@ -146,7 +180,7 @@ def laws(subject, known, new):
         except SufficeError as error:
             yield "law refused", f"{law}: {error}"
             continue
-        unit = known[subject.target].std() if subject.name == "regression" else 1
+        unit = known[subject.target].std() if subject.name.endswith("regression") else 1
         if not gap <= TOLERANCE * unit:
             yield "law", f"{law} is off by {gap / unit:.2g}"
 
