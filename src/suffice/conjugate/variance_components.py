@@ -17,7 +17,6 @@ NEGLIGIBLE = 0.05
 
 _BAND = 96
 _CONSTANT_VARIANCE = 1e6  # The target is on a scale of 1, so this is flat.
-_MOST_BENDS = 320  # Features of curves in one factorisation, whose cost is the cube of that.
 _POOLING = {"linear": 0.3, "smooth": 0.3, "rough": 0.3, "level": 0.3, "pair": 0.5, "weak": 0.0}
 _SINGLE_PRECISION = 16 * float(np.finfo(np.float32).eps)
 
@@ -88,11 +87,13 @@ def maximise_evidence(
     )
     rounding = np.where(np.arange(len(information)) < exact, 1e-13, _SINGLE_PRECISION) * information
     least = (1e-7 if exact < len(information) else 1e-13) * total + 1e-14
+    # A factorisation costs the cube of its features, so curves get more only as the rows grow.
+    most_bends = int(np.clip(10 * rows ** (1 / 3), 220, 800))
     for update in range(20):
         prior = variances @ spectra
         prior[0] = _CONSTANT_VARIANCE
         strength = prior * information / noise
-        strength[np.argsort(-strength * bends)[_MOST_BENDS : bends.sum()]], strength[0] = 0, np.inf
+        strength[np.argsort(-strength * bends)[most_bends : bends.sum()]], strength[0] = 0, np.inf
         active = np.flatnonzero(strength > NEGLIGIBLE)
         own, linear = prior[active], moments[-1, active]
         ridge = noise / own + rounding[active]

@@ -11,7 +11,7 @@ from suffice.compute.threads import thread_map
 from suffice.conjugate.variance_components import NEGLIGIBLE
 
 _LEAST_GAIN = 3.0  # In log evidence.
-_PAIRS_A_ROUND, _PRODUCTS_A_PAIR, _PRODUCTS_A_ROUND, _WEAK_PRODUCTS = 6, 120, 200, 100
+_PAIRS_A_ROUND, _PRODUCTS_A_PAIR, _PRODUCTS_A_ROUND, _WEAK_PRODUCTS = 6, 120, 120, 100
 
 
 class Sides(NamedTuple):

@@ -25,7 +25,7 @@ MOST_LEVELS = 2_500
 """With effects of their own, in all columns together."""
 
 _MOST_KNOTS, _MOST_NODES = 64, 2_500
-_MOST_PAIRED_AXES, _MOST_PRODUCTS = 40, 250
+_MOST_PAIRED_AXES, _MOST_PRODUCTS = 40, 200
 _WEEKS_FOR_A_CHANGING_CYCLE = 80
 _MANY_ROWS = 200_000  # From here on, a product must be worth its time in every row.
 _FIRST_VARIANCES = {"linear": 0.5, "smooth": 0.07, "rough": 0.015, "level": 0.3}
