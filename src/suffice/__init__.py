@@ -1,4 +1,4 @@
-"""Exact Bayesian models: linear regression, naive Bayes, networks and factor graphs."""
+"""Bayesian models with no sampler: regression, naive Bayes, networks and factor graphs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

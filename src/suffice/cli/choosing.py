@@ -105,9 +105,8 @@ class Choice:
             raise click.UsageError("Name the column to predict with --target COLUMN.")
         model = self.model or self._inferred(source)
         self._require_own_options(model)
-        return {"additive": self._additive, "regression": self._regression}.get(
-            model, self._classifier
-        )()
+        makers = {"additive": self._additive, "regression": self._regression}
+        return makers.get(model, self._classifier)()
 
     def reading(self, column: str | None) -> Choice:
         """With this column still read, though the model is to ignore it."""
@@ -147,25 +146,16 @@ class Choice:
         [name], [held] = target.names, target.types()
         linear, additive = self._given_of("regression"), self._given_of("additive")
         if held in ("category", "boolean"):
-            model, why = "naive-bayes", f"{name!r} holds labels"
+            model, why = "naive-bayes", "holds labels"
         elif held != "blank" and not additive and _repeats_few_whole_numbers(target):
-            model, why = (
-                "naive-bayes",
-                f"{name!r} repeats a few whole numbers (else: --model additive)",
-            )
+            model, why = "naive-bayes", "repeats a few whole numbers (else: --model additive)"
         elif linear:
-            model, why = (
-                "regression",
-                f"{name!r} is a quantity, and {linear[0]} is the linear model's",
-            )
+            model, why = "regression", f"is a quantity, and {linear[0]} is the linear model's"
         elif len(source.head().table.names) > MOST_COLUMNS and not additive:
-            model, why = "regression", f"{name!r} is a quantity, and the table is very wide"
+            model, why = "regression", "is a quantity, and the table is very wide"
         else:
-            model, why = (
-                "additive",
-                f"{name!r} is a quantity (for coefficients: --model regression)",
-            )
-        remark(f"Chose {model}, because {why}.")
+            model, why = "additive", "is a quantity (for coefficients: --model regression)"
+        remark(f"Chose {model}, because {name!r} {why}.")
         return model
 
     def _given_of(self, model: str) -> list[str]:

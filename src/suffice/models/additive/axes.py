@@ -184,11 +184,9 @@ class Axis:
         return replace(self, mass=mass / mass.sum(), has_effect=mass > 0)
 
     def _with(self, parts: list[tuple[Floats, dict[str, Floats]]]) -> Axis:
-        functions, spectra, start = (
-            np.hstack([np.zeros((self.size, 0)), *(p[0] for p in parts)]),
-            [],
-            0,
-        )
+        functions = np.hstack([np.zeros((self.size, 0)), *(p[0] for p in parts)])
+        spectra = []
+        start = 0
         for own, shares_by_kind in parts:
             for kind, shares in shares_by_kind.items():
                 spectra.append((kind, np.zeros(functions.shape[1])))

@@ -17,7 +17,7 @@ from suffice.models.additive import kernels
 from suffice.models.additive.axes import Axis
 from suffice.models.additive.inputs import Inputs
 
-RUN_ROWS = 4096  # Rows whose products stay in the cache.
+_RUN_ROWS = 4096  # Rows whose products stay in the cache.
 
 
 class Located(NamedTuple):
@@ -180,16 +180,14 @@ class Basis:
         kernels.add_hat_products(*rows, starts, weights, target, total)
         total[hats, hats : hats + 2] = weights.sum(), weighted.sum()
         total[hats + 1, hats + 1] = weighted @ target
-        for at in runs_of(rows.rows, RUN_ROWS) if len(self.products) else ():
+        for at in runs_of(rows.rows, _RUN_ROWS) if len(self.products) else ():
             run, roots = rows.take(at), np.sqrt(weights[at]).astype(np.float32)
             dense = np.empty((size - hats, run.rows), np.float32)
             dense[0], dense[1] = 1, target[at]
             self._multiply(run, self.products, dense[2:])
             dense *= roots
-            by_row, by_hat = (
-                np.ascontiguousarray(dense[2:].T),
-                np.zeros((hats, size - hats - 2), np.float32),
-            )
+            by_row = np.ascontiguousarray(dense[2:].T)
+            by_hat = np.zeros((hats, size - hats - 2), np.float32)
             kernels.add_hats_by_dense(*run, starts, roots, by_row, by_hat)
             total[:hats, hats + 2 :] += by_hat
             total[hats:, hats + 2 :] += (dense @ dense.T)[:, 2:]

@@ -30,12 +30,10 @@ def interpolate(
 ) -> None:
     """Fill (functions, rows) `out`. Function k is given on the nodes of the axis `owners[k]`."""
     for at in range(len(owners)):
-        function, node, share, values = (
-            functions[at],
-            nodes[owners[at]],
-            shares[owners[at]],
-            out[at],
-        )
+        function = functions[at]
+        node = nodes[owners[at]]
+        share = shares[owners[at]]
+        values = out[at]
         for row in range(len(values)):
             low = function[np.uint32(node[row])]
             values[row] = low + share[row] * (function[np.uint32(node[row] + 1)] - low)
@@ -48,12 +46,10 @@ def add_tables(
     """Interpolate each term: (axis, second axis or -1, start in `values`, length of a row)."""
     one = np.uint32(1)
     for at in range(len(terms)):
-        a, b, table, width = (
-            terms[at, 0],
-            terms[at, 1],
-            values[terms[at, 2] :],
-            np.uint32(terms[at, 3]),
-        )
+        a = terms[at, 0]
+        b = terms[at, 1]
+        table = values[terms[at, 2] :]
+        width = np.uint32(terms[at, 3])
         node, share, other, other_share = nodes[a], shares[a], nodes[b], shares[b]
         if b < 0:
             for row in range(len(out)):

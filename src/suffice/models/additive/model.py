@@ -29,7 +29,7 @@ from suffice.statistics.labels import remainder
 from suffice.statistics.moments import Moments
 
 _NEGLIGIBLE_SHARE = 1e-12  # Of the weight: such rows have decayed away.
-_HEAVY = 20
+_HEAVY = 20  # Rows of this mean weight would swamp new ones of weight 1.
 _MOST_PARTS = 16  # Bases that wait to be combined, which is best done all at once.
 
 
@@ -145,10 +145,8 @@ class Additive(QuantityModel[AdditiveStatistics]):
 
     def shareable(self) -> Summary[AdditiveStatistics]:
         reduced = (replace(self.posterior.reduced, sample=None),)
-        summary, statistics = (
-            super().shareable(),
-            AdditiveStatistics(self.target_moments, None, reduced),
-        )
+        summary = super().shareable()
+        statistics = AdditiveStatistics(self.target_moments, None, reduced)
         return replace(summary, statistics=statistics, profile=summary.profile.without_singletons())
 
     def _merged(self, summaries: list[Summary[AdditiveStatistics]]) -> Summary[AdditiveStatistics]:

@@ -88,10 +88,8 @@ def _log_scale(
     most = {"linear": 1, "smooth": _BENDS, "level": _LEVEL_EFFECTS}
     own = [at for at, kind in enumerate(kinds) if kind in most]
     # A curve's first functions are its smoothest. Of levels, the commonest are wanted.
-    spectra, sizes = (
-        spectra[own],
-        np.hstack([0, *(one.mass @ one.functions**2 for one in basis.axes)]),
-    )
+    spectra = spectra[own]
+    sizes = np.hstack([0, *(one.mass @ one.functions**2 for one in basis.axes)])
     for spectrum, at in zip(spectra, own, strict=True):
         used = np.flatnonzero(spectrum)
         if kinds[at] == "level":
@@ -147,10 +145,8 @@ def _shapes(index: Floats, standard: Floats, least_sd: float) -> tuple[Floats, F
         [np.average([quantiles(standard[g]), pooled], 0, [len(g), _ROWS_A_SHAPE]) for g in groups]
     )
     # Like rows can have like residuals, but the mean that they share is still in doubt.
-    middle, least = (
-        shapes[:, len(_LEVELS) // 2, None],
-        least_sd * PROBITS[len(_FAR_PROBITS) : -len(_FAR_PROBITS)],
-    )
+    middle = shapes[:, len(_LEVELS) // 2, None]
+    least = least_sd * PROBITS[len(_FAR_PROBITS) : -len(_FAR_PROBITS)]
     shapes = middle + np.sign(least) * np.maximum(np.abs(shapes - middle), np.abs(least))
     low, high = (end + (end - middle) * _FAR_GROWTH for end in (shapes[:, :1], shapes[:, -1:]))
     return np.array([index[g].mean() for g in groups]), np.hstack([low[:, ::-1], shapes, high])

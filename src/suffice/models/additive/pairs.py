@@ -68,10 +68,8 @@ def best_pairs(
     ranked = [(a, b) for a, b in ranked if allowed(axes[a], axes[b])]
     found = []
     for a, b in ranked if forced else ranked[:_PAIRS_A_ROUND]:
-        cells, variance = (
-            np.ix_(owners == axes[a], owners == axes[b]),
-            variances[by_variance[:, a, b].argmax()],
-        )
+        cells = np.ix_(owners == axes[a], owners == axes[b])
+        variance = variances[by_variance[:, a, b].argmax()]
         strength = variance * exposure[cells]
         worth = strength / (1 + strength) * (1 + explained[cells])
         count = np.clip(np.sum(strength > NEGLIGIBLE), 1, _PRODUCTS_A_PAIR)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -70,19 +70,8 @@ class Reduced:
     """Some of the real rows. It stays in memory."""
 
     def scaled(self, factor: float) -> Reduced:
-        weight, rows, chosen_from, strangers = (
-            factor * x for x in (self.weight, self.rows, self.chosen_from, self.strangers)
-        )
-        return Reduced(
-            self.pilot,
-            self.moments * factor,
-            weight,
-            rows,
-            self.extent,
-            chosen_from,
-            strangers,
-            self.sample,
-        )
+        names = ("moments", "weight", "rows", "chosen_from", "strangers")
+        return replace(self, **{name: factor * getattr(self, name) for name in names})
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +83,8 @@ class AdditivePosterior:
     def fit(self) -> SparsePosterior:
         reduced, pilot = self.reduced, self.reduced.pilot
         rows = max(reduced.rows, 1.0)
-        moments, start = (
-            reduced.moments * (rows / reduced.weight),
-            (pilot.variances, pilot.noise_variance),
-        )
+        moments = reduced.moments * (rows / reduced.weight)
+        start = (pilot.variances, pilot.noise_variance)
         return maximise_evidence(moments, rows, pilot.basis.components, *start, updates=2)
 
     @cached_property

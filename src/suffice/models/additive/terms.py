@@ -148,10 +148,8 @@ def curve(posterior: AdditivePosterior, name: object, level: float) -> dict[str,
     variance = fit.noise * np.square(fit.root[:, own] @ functions[:, active].T).sum(axis=0)
     prior = (fit.variances @ basis.components.spectra)[span]
     variance += np.square(functions) @ np.where(np.isin(np.arange(len(prior)), active), 0, prior)
-    mean, reach = (
-        functions @ fit.mean[span],
-        NormalDist().inv_cdf((1 + checked_level(level)) / 2) * np.sqrt(variance),
-    )
+    mean = functions @ fit.mean[span]
+    reach = NormalDist().inv_cdf((1 + checked_level(level)) / 2) * np.sqrt(variance)
     bands = {"mean": mean, "lower": mean - reach, "upper": mean + reach}
     return {"value": shown} | {key: effect_of(posterior, part) for key, part in bands.items()}
 
