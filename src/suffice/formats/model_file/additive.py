@@ -20,7 +20,7 @@ from suffice.models.additive.settings import AdditiveSettings
 from suffice.models.additive.statistics import AdditiveStatistics
 from suffice.statistics.labels import require_shape
 
-_NOISE = ("coefficients", "knots", "curve", "bounds", "anchors", "shapes")
+_NOISE = ("coefficients", "knots", "curve", "bounds", "anchors", "shapes", "zeros")
 _PILOT = ("zero", "unit", "coefficients", "variances", "noise_variance")
 _REDUCED = ("weight", "rows", "chosen_from", "strangers")
 
@@ -104,6 +104,7 @@ def _check(pilot: Pilot) -> None:
         require_shape(values, places.size)
     require_shape(noise.bounds, 2)
     require_shape(noise.anchors, noise.anchors.size)
+    require_shape(noise.zeros, len(noise.anchors))
     require_shape(noise.shapes, len(noise.anchors), len(PROBITS))
     require_shape(pilot.copula.correlation, len(axes), len(axes))
     for axis, order, margin in zip(axes, pilot.copula.orders, pilot.copula.margins, strict=True):

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from suffice.arrays import Floats
+from suffice.arrays import Array, Booleans, Floats
 from suffice.conjugate.variance_components import Components, maximise_evidence
 from suffice.models.additive.axes import Axis
 from suffice.models.additive.basis import Basis, Located, Stacked
@@ -41,6 +41,8 @@ class Noise:
     anchors: Floats
     shapes: Floats
     """(anchors, PROBITS): the quantiles of u where the index is at each anchor."""
+    zeros: Floats
+    """The share of targets there that are exactly zero."""
 
     @classmethod
     def of(
@@ -49,6 +51,7 @@ class Noise:
         rows: Located,
         index: Floats,
         residuals: Floats,
+        is_zero: Booleans,
         mean_variance: Floats,
         leverage: Floats,
         weights: Floats,
@@ -65,10 +68,22 @@ class Noise:
         coefficients[0] += log_factor
         widths = np.sqrt(np.exp(2 * log_factor) * scales**2 + mean_variance)
         doubt = float(np.median(np.sqrt(mean_variance) / widths))
-        anchors, shapes = _shapes(index, residuals / widths, min(0.25, doubt / 2))
-        inflation = 1 + (choices + 1.5) / count + 0.6 * leverage.mean() ** 2
+        groups = np.array_split(
+            np.argsort(index, kind="stable"), np.clip(count // _ROWS_A_SHAPE, 1, 6)
+        )
+        anchors, zeros = (
+            np.array([one[group].mean() for group in groups]) for one in (index, is_zero)
+        )
+        shapes = _shapes(groups, residuals / widths, min(0.25, doubt / 2))
+        inflation = 1 + (choices + 2.2) / count + (0.3 + leverage.mean()) * leverage.mean() ** 2
         return cls(
-            coefficients, along.knots, curve[:-1], bounds + log_factor, anchors, shapes * inflation
+            coefficients,
+            along.knots,
+            curve[:-1],
+            bounds + log_factor,
+            anchors,
+            shapes * inflation,
+            zeros,
         )
 
     def scales(self, by_columns: Floats, index: Floats) -> Floats:
@@ -129,18 +144,17 @@ def _log_scale(
     )
 
 
-def _shapes(index: Floats, standard: Floats, least_sd: float) -> tuple[Floats, Floats]:
-    """Quantiles in up to six groups, drawn towards those of all rows, and those to a Student-t."""
+def _shapes(groups: list[Array], standard: Floats, least_sd: float) -> Floats:
+    """Quantiles in each group, drawn towards those of all rows, and those to a Student-t."""
     from scipy.special import stdtrit
 
     def quantiles(values: Floats) -> Floats:
         return np.quantile(values, _LEVELS, method="weibull")
 
-    count, size = len(index), max(1.25 * np.abs(standard).mean(), 1e-3)
+    count, size = len(standard), max(1.25 * np.abs(standard).mean(), 1e-3)
     pooled = (count * quantiles(standard) + 40 * size * stdtrit(max(count - 2, 2), _LEVELS)) / (
         count + 40
     )
-    groups = np.array_split(np.argsort(index, kind="stable"), np.clip(count // _ROWS_A_SHAPE, 1, 6))
     shapes = np.array(
         [np.average([quantiles(standard[g]), pooled], 0, [len(g), _ROWS_A_SHAPE]) for g in groups]
     )
@@ -149,4 +163,4 @@ def _shapes(index: Floats, standard: Floats, least_sd: float) -> tuple[Floats, F
     least = least_sd * PROBITS[len(_FAR_PROBITS) : -len(_FAR_PROBITS)]
     shapes = middle + np.sign(least) * np.maximum(np.abs(shapes - middle), np.abs(least))
     low, high = (end + (end - middle) * _FAR_GROWTH for end in (shapes[:, :1], shapes[:, -1:]))
-    return np.array([index[g].mean() for g in groups]), np.hstack([low[:, ::-1], shapes, high])
+    return np.hstack([low[:, ::-1], shapes, high])

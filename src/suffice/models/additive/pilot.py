@@ -168,7 +168,7 @@ class _Search:
 
     def __init__(self, basis: Basis, sample: Examples, target: Floats) -> None:
         self.basis, self.target, self.counts, self.link = basis, target, sample.weights, Link()
-        self.rows = basis.locate(sample.inputs, len(sample))
+        self.rows, self.is_zero = basis.locate(sample.inputs, len(sample)), sample.target == 0
         self.response, self.weights = target, sample.weights
         spread = float(target.var()) + 1e-12
         self.noise_variance = 0.3 * spread
@@ -243,6 +243,7 @@ class _Search:
             self.rows,
             index,
             self.target - mean,
+            self.is_zero,
             variance,
             self.leverage,
             self.counts,

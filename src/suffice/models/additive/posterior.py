@@ -132,7 +132,15 @@ class AdditivePosterior:
         widths = pilot.unit * np.sqrt(variance + np.exp(-self.reduced.rows) + 1e-24)
         widths += _PRECISION * min(pilot.unit, extent.high - extent.low)
         is_count = extent.is_whole and extent.low >= 0
-        return Predictive(self.response(index), widths, index, pilot.noise, extent.floor, is_count)
+        return Predictive(
+            self.response(index),
+            widths,
+            index,
+            pilot.noise,
+            extent.floor,
+            is_count,
+            self.reduced.rows,
+        )
 
     def _index_variance(self, inputs: Inputs, rows: Located) -> Floats:
         fit, basis = self.fit, self.reduced.pilot.basis

@@ -25,6 +25,8 @@ class Predictive:
     noise: Noise
     floor: float
     is_count: bool
+    rows: float
+    """That the model learned from."""
 
     def mean(self) -> Floats:
         return self.centres
@@ -37,18 +39,20 @@ class Predictive:
 
     def quantile(self, probability: float) -> Floats:
         probit = NormalDist().inv_cdf(checked_level(probability))
-        steps = [np.interp(probit, PROBITS, shape) for shape in self.noise.shapes]
-        values = np.maximum(self.centres + self.widths * self._between(np.array(steps)), self.floor)
+        at, share = divmod(np.interp(probit, PROBITS, np.arange(len(PROBITS)) * (1 - 1e-12)), 1)
+        steps = (1 - share) * self._step(int(at)) + share * self._step(int(at) + 1)
+        values = np.maximum(self.centres + self.widths * steps, self.floor)
+        values[values < self.floor + 1e-9 * self.widths] = self.floor
         # A bound a hair over zero would shut out every zero.
         return np.where(values < 0.05, 0, values) if self.is_count else values
 
     def interval(self, level: float) -> Floats:
         """(rows, 2) with equal tails; but no row falls under the floor, so where the lower bound is
-        at the floor, the upper tail takes its share."""
+        at the floor, the upper tail takes its share: less of it, the fewer rows there were."""
         tail = (1 - checked_level(level)) / 2
         lower, upper = self.quantile(tail), self.quantile(1 - tail)
         if (at_floor := lower <= self.floor).any():
-            upper = np.where(at_floor, self.quantile(level), upper)
+            upper = np.where(at_floor, self.quantile(1 - tail * (2 - 50 / (50 + self.rows))), upper)
         return np.column_stack([lower, upper])
 
     def below(self, values: Floats) -> Floats:
@@ -94,7 +98,15 @@ class Predictive:
     @cached_property
     def _shapes(self) -> Floats:
         """(rows, PROBITS)"""
-        return np.column_stack([self._between(column) for column in self.noise.shapes.T])
+        return np.column_stack([self._step(at) for at in range(len(PROBITS))])
+
+    def _step(self, at: int) -> Floats:
+        """Each row's u at one of the probits. Within the share of zeros, it reaches the floor."""
+        steps, level = self._between(self.noise.shapes[:, at]), NormalDist().cdf(PROBITS[at])
+        if self.floor or self.noise.zeros.max() < level:
+            return steps
+        is_zero = self._between(self.noise.zeros) >= level
+        return np.where(is_zero, np.minimum(steps, -self.centres / self.widths), steps)
 
     def _probits(self, values: Floats) -> tuple[Floats, Floats]:
         """Of the values, and the slope of u there."""
