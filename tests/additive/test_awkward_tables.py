@@ -121,3 +121,9 @@ def test_a_report_takes_weights(run, tmp_path):
     run(f"fit {rows} --target y --weights weight -o {model}")
     run(f"report {model} {rows} --weights weight -o {page}")
     assert "200 rows" in page.read_text()
+
+
+def test_zeros_among_continuous_amounts_are_inside_their_intervals():
+    known, new = parts("Ecdat", "MedExp", "med")
+    model = AdditiveRegression().fit(known, "med")
+    assert coverage(model, new[new["med"] == 0], "med") > 0.85

@@ -49,10 +49,14 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, index: Floats, residuals: Floats) -> Spread:
-        """The mean absolute residual in up to twelve equal groups."""
+        """The mean absolute residual in up to twelve equal groups, the last perhaps divided."""
         order, rows = np.argsort(index), len(index)
         groups = min(int(np.clip(np.sqrt(rows) / 5, 2, 12)), max(1, rows // 3))
         edges, sizes = np.linspace(0, rows, groups + 1).astype(int), np.abs(residuals[order])
+        # Where the largest rows have nearly all of much noise, it differs greatly among them too.
+        if sizes[edges[-2] :].sum() > max(0.8 * sizes.sum(), 0.5 * rows):
+            while rows - edges[-2] >= 40:
+                edges = np.insert(edges, -1, (edges[-2] + rows) // 2)
         indices, totals = (np.add.reduceat(part, edges[:-1]) for part in (index[order], sizes))
         return cls(
             indices / np.diff(edges), (totals + 3 * sizes.mean()) / (np.diff(edges) + 3) + 1e-9

@@ -101,12 +101,13 @@ class Predictive:
         return np.column_stack([self._step(at) for at in range(len(PROBITS))])
 
     def _step(self, at: int) -> Floats:
-        """Each row's u at one of the probits. Within the share of zeros, it reaches the floor."""
+        """Each row's u at one of the probits. Within the share of zeros, one near zero is zero."""
         steps, level = self._between(self.noise.shapes[:, at]), NormalDist().cdf(PROBITS[at])
         if self.floor or self.noise.zeros.max() < level:
             return steps
-        is_zero = self._between(self.noise.zeros) >= level
-        return np.where(is_zero, np.minimum(steps, -self.centres / self.widths), steps)
+        zero = -self.centres / self.widths
+        is_zero = (self._between(self.noise.zeros) >= level) & (zero > steps - 1)
+        return np.where(is_zero, np.minimum(steps, zero), steps)
 
     def _probits(self, values: Floats) -> tuple[Floats, Floats]:
         """Of the values, and the slope of u there."""
