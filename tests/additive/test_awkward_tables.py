@@ -127,3 +127,11 @@ def test_zeros_among_continuous_amounts_are_inside_their_intervals():
     known, new = parts("Ecdat", "MedExp", "med")
     model = AdditiveRegression().fit(known, "med")
     assert coverage(model, new[new["med"] == 0], "med") > 0.85
+
+
+def test_a_curve_is_found_among_hundreds_of_columns():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 450))
+    y = 2 * X[:, 7] ** 2 + X[:, 1] + random.normal(0, 0.5, 600)
+    model = AdditiveRegression(interactions=None).fit(X[:500], y[:500])
+    assert np.std(model.predict(X[500:]) - y[500:]) < 1.2

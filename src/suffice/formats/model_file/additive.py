@@ -15,7 +15,7 @@ from suffice.models.additive.link import Link, Spread
 from suffice.models.additive.model import Additive
 from suffice.models.additive.noise import PROBITS, Noise
 from suffice.models.additive.pilot import Pilot
-from suffice.models.additive.posterior import Extent, Reduced
+from suffice.models.additive.posterior import Reduced, TargetRange
 from suffice.models.additive.settings import AdditiveSettings
 from suffice.models.additive.statistics import AdditiveStatistics
 from suffice.statistics.labels import require_shape
@@ -67,7 +67,7 @@ def additive_from(json: Json) -> Additive:
         copula=Copula(*fitted["copula"]),
         **{key: fitted[key] for key in _PILOT},
     )
-    moments, extent = parts["cross_products"], Extent(*parts["extent"])
+    moments, extent = parts["cross_products"], TargetRange(*parts["extent"])
     require_shape(moments, basis.size + 1, basis.size + 1)
     _require_finite([fitted, moments, extent, [parts[key] for key in _REDUCED]])
     _check(pilot)

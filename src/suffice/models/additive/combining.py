@@ -14,7 +14,7 @@ from suffice.models.additive.basis import Located
 from suffice.models.additive.inputs import Examples, is_filled
 from suffice.models.additive.link import linearised
 from suffice.models.additive.pilot import SAMPLE_ROWS, Pilot
-from suffice.models.additive.posterior import AdditivePosterior, Extent, Reduced
+from suffice.models.additive.posterior import AdditivePosterior, Reduced, TargetRange
 
 _CARRYING_ROWS = 4_000
 _FAINT = 0.01  # Of the mean weight.
@@ -32,10 +32,10 @@ class Fresh:
     """To choose a basis from. Its weights count rows."""
     weight: float
     rows: float
-    extent: Extent
+    extent: TargetRange
 
     @classmethod
-    def of(cls, examples: Examples, weight: float, undecayed: float, extent: Extent) -> Fresh:
+    def of(cls, examples: Examples, weight: float, undecayed: float, extent: TargetRange) -> Fresh:
         """Weights are relative, and copies of a row count once, unless rows coincide by chance.
 
         Then copies count, and so do whole weights that go down to 1, as in a table of frequencies.

@@ -25,6 +25,7 @@ MOST_LEVELS = 2_500
 """With effects of their own, in all columns together."""
 
 _MOST_KNOTS, _MOST_NODES = 64, 2_500
+_MOST_BENT, _KNOTS_IF_BENT = 30, 20  # On a table too wide to give every number that many.
 _MOST_PAIRED_AXES, _MOST_PRODUCTS = 40, 200
 _WEEKS_FOR_A_CHANGING_CYCLE = 80
 _MANY_ROWS = 200_000  # From here on, a product must be worth its time in every row.
@@ -122,6 +123,7 @@ def _axes(sample: Examples, profile: Profile, kinds: Mapping[str, str]) -> tuple
     most_knots = int(
         np.clip(_MOST_NODES // max(1, len(sample.inputs) - len(sizes)) - 3, 2, _MOST_KNOTS)
     )
+    bent = _most_bent(sample) if most_knots < _KNOTS_IF_BENT else []
     # Small categories keep all their levels, and large ones share what is left.
     shares = (MOST_LEVELS - np.cumsum([0, *sorted(sizes)])[:-1]) // np.arange(len(sizes), 0, -1)
     most_levels = int(shares.max(initial=2))
@@ -143,12 +145,25 @@ def _axes(sample: Examples, profile: Profile, kinds: Mapping[str, str]) -> tuple
             axes.append(Axis.of_levels(source, x, most_levels, totals.get(source.column, {})))
         else:
             is_date = not source.cycle and Input(source.column, DAY) in sample.inputs
-            most = 2 if straight else most_knots
+            most = 2 if straight else _KNOTS_IF_BENT if source in bent else most_knots
             axes.append(Axis.of_numbers(source, x, least_knots, most, 1.0 if is_date else np.inf))
     # A cycle that never varies has nothing to add to its date, whose blanks it shares.
     return tuple(
         axis for axis in axes if not axis.source.cycle or dict(axis.spectra).keys() - {"linear"}
     )
+
+
+def _most_bent(sample: Examples) -> list[Input]:
+    """The numbers along whose eighths the target's mean strays most from a line."""
+    target, bends = sample.target - sample.target.mean(), {}
+    for source, x in sample.inputs.items():
+        if not isinstance(x, Categories) and len(rows := np.flatnonzero(is_filled(x))) >= 16:
+            eighths = np.array_split(rows[np.argsort(x[rows], kind="stable")], 8)
+            places, means = (np.array([one[at].mean() for at in eighths]) for one in (x, target))
+            places, means = places - places.mean(), means - means.mean()
+            along_line = (places @ means) ** 2 / (places @ places or 1)
+            bends[source] = len(rows) * (means @ means - along_line)
+    return sorted(bends, key=bends.__getitem__, reverse=True)[:_MOST_BENT]
 
 
 def _mimics_trend(trend: Axis, cycle: Axis) -> bool:

@@ -22,27 +22,25 @@ _PIECE_ROWS = 16_384
 _PRECISION = 2e-5  # Of a mean, since features are in single precision.
 
 
-class Extent(NamedTuple):
-    """Of the targets."""
-
+class TargetRange(NamedTuple):
     low: float
     high: float
     is_whole: bool
 
     @classmethod
-    def of(cls, target: Floats) -> Extent:
+    def of(cls, target: Floats) -> TargetRange:
         return cls(
             float(target.min()), float(target.max()), bool((target == np.rint(target)).all())
         )
 
-    def rounded(self) -> Extent:
+    def rounded(self) -> TargetRange:
         """Outwards, so that it is nobody's value."""
         step = 10 ** np.floor(np.log10((self.high - self.low) or abs(self.high) or 1.0))
         low, high = np.floor(self.low / step) * step, np.ceil(self.high / step) * step
-        return Extent(float(low), float(high), self.is_whole)
+        return TargetRange(float(low), float(high), self.is_whole)
 
-    def joined(self, other: Extent) -> Extent:
-        return Extent(
+    def joined(self, other: TargetRange) -> TargetRange:
+        return TargetRange(
             min(self.low, other.low), max(self.high, other.high), self.is_whole and other.is_whole
         )
 
@@ -61,7 +59,7 @@ class Reduced:
     weight: float
     rows: float
     """How many rows that weight is worth."""
-    extent: Extent
+    extent: TargetRange
     chosen_from: float
     """The weight of the rows that the pilot's sample stood for."""
     strangers: float = 0.0

@@ -15,7 +15,7 @@ from suffice.data.schema import Schema
 from suffice.data.table import Names
 from suffice.models.additive.inputs import Examples, Input, inputs_of
 from suffice.models.additive.pilot import SAMPLE_ROWS
-from suffice.models.additive.posterior import Extent, Reduced
+from suffice.models.additive.posterior import Reduced, TargetRange
 from suffice.models.quantities import TARGET, target_values
 from suffice.statistics.labels import never_seen, remainder
 from suffice.statistics.moments import Moments
@@ -28,7 +28,7 @@ class Pending:
     reservoir: Reservoir
     weight: float
     undecayed: float
-    extent: Extent
+    extent: TargetRange
 
     @property
     def is_whole(self) -> bool:
@@ -79,7 +79,7 @@ class Pending:
         rows = replace(self.reservoir, weights=weights, total=len(kept)).take(kept)
         weight = float(weights.sum())
         return Pending(
-            rows, weight, self.undecayed * weight / self.weight, Extent.of(held.target[kept])
+            rows, weight, self.undecayed * weight / self.weight, TargetRange.of(held.target[kept])
         )
 
     def scaled(self, factor: float) -> Pending:
@@ -109,7 +109,7 @@ class AdditiveStatistics:
             inputs_of(batch.table, schema)  # Refuses a bad cell now, not at the first answer.
             reservoir = reservoir.take(np.arange(len(values)))
         weight = float(target.weight)
-        return cls(target, Pending(reservoir, weight, weight, Extent.of(values[:, 0])))
+        return cls(target, Pending(reservoir, weight, weight, TargetRange.of(values[:, 0])))
 
     @property
     def weight(self) -> float:
