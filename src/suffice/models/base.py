@@ -221,7 +221,8 @@ class Model(ABC, Generic[Statistics]):
         summaries = Keyed()
         for at, ((part, skipped), profile) in enumerate(zip(usable, profiles, strict=True)):
             statistics = self.statistics_of(part, schema)
-            backlog = Backlog.of(part) if past.columns and self.leaves_out_identifiers else None
+            may_be_remade = past.columns and self.leaves_out_identifiers and not split
+            backlog = Backlog.of(part) if may_be_remade else None
             summaries[at] = Summary(
                 schema, statistics, len(part.table), skipped, profile, backlog=backlog
             )
