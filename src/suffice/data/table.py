@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -79,6 +79,13 @@ class Table(ABC):
         """Runs of rows, short enough that an array this wide for each takes little memory."""
         step = min(MOST_BATCH_ROWS, max(1, cells // max(1, width)))
         return [slice(start, start + step) for start in range(0, max(1, len(self)), step)]
+
+    def in_pieces(self, answer: Callable[[Table, slice], Floats], width: int, cells: int) -> Floats:
+        """The answers for each of the `pieces`, joined."""
+        pieces = self.pieces(width, cells)
+        if len(pieces) == 1:
+            return answer(self, slice(None))
+        return np.concatenate([answer(self.take(piece), piece) for piece in pieces])
 
     def finite_sparse(self) -> Sparse | None:
         """The whole table as a float matrix, if it is sparse and has no blank or infinite cell."""

@@ -113,6 +113,11 @@ class Axis:
         self.locate(x, nodes := np.empty(rows, np.int32), shares := np.empty(rows, np.float32))
         return nodes, shares
 
+    def interpolated(self, table: Floats, x: Any) -> Floats:
+        """(rows, columns) of a (nodes, columns) table."""
+        nodes, shares = self.located(x)
+        return table[nodes] + shares[:, None] * (table[nodes + 1] - table[nodes])
+
     def variance(self, curve: Floats) -> float:
         return float(np.sum(self.mass @ np.square(curve - self.mass @ curve)))
 
@@ -168,8 +173,7 @@ class Axis:
         # The line stops after one range, where the truth may go on.
         variance += np.square((effects[0, 0] - effects[1, 0]) * (far - 1).clip(min=0))
         inner, lags = self.knots[1:-1], 2 ** np.arange(6)
-        nodes, shares = self.located(np.linspace(inner[0], inner[-1], 2 * lags[-1] + 1))
-        even = bends[nodes] + shares[:, None] * (bends[nodes + 1] - bends[nodes])
+        even = self.interpolated(bends, np.linspace(inner[0], inner[-1], 2 * lags[-1] + 1))
         steps = [np.square(even[lag:] - even[:-lag]).sum(axis=1).mean() for lag in lags]
         wander = np.interp(far, [0, *lags / (2 * lags[-1])], np.maximum.accumulate([0, *steps]))
         return variance + wander * np.maximum(1, 2 * far)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -70,10 +71,10 @@ def _counted(examples: Examples, unit: float) -> Examples:
 
 def choose_pilot(
     parts: Sequence[Reduced], fresh: Fresh | None, schema: Schema, choose: Chooser
-) -> tuple[Pilot, float, Examples | None]:
+) -> tuple[Pilot, float, float, Examples | None]:
     """One of the parts' pilots if it still serves, and otherwise a new one.
 
-    Also the weight that it was chosen from, and a sample of real rows if there is one.
+    Also its `chosen_from`, `strangers` and `sample`, as `Reduced` has them.
     """
     sources: list[Reduced | Fresh] = [*parts, *([fresh] if fresh else [])]
     weight, rows = (sum(getattr(one, key) for one in sources) for key in ("weight", "rows"))
@@ -89,27 +90,25 @@ def choose_pilot(
             and columns <= set(schema.used)
             and (is_positive or not host.pilot.link.softness)
         ):
-            return host.pilot, host.chosen_from, host.sample
+            strangers = strangers if host.chosen_from < weight else 0.0
+            return host.pilot, host.chosen_from, strangers, host.sample
     if fresh and not parts:
-        return choose(fresh.sample, rows, is_positive), weight, fresh.sample
+        return choose(fresh.sample, rows, is_positive), weight, 0.0, fresh.sample
     random, size = np.random.default_rng(0), min(max(rows, 2 * len(sources)), SAMPLE_ROWS)
     pooled = Examples.joined(
         [_drawn(one, int(np.ceil(size * one.weight / weight)), schema, random) for one in sources]
     )
     inputs = {key: x for key, x in pooled.inputs.items() if key.column in schema.used}
     pooled = Examples(inputs, pooled.target, pooled.weights * min(1, rows / pooled.weights.sum()))
-    return (
-        choose(pooled, rows, is_positive),
-        weight,
-        pooled if all(one.sample for one in sources) else None,
-    )
+    is_real = all(one.sample for one in sources)
+    return choose(pooled, rows, is_positive), weight, 0.0, pooled if is_real else None
 
 
 def combined(
     parts: Sequence[Reduced], fresh: Fresh | None, schema: Schema, choose: Chooser
 ) -> Reduced:
     """Statistics on the chosen basis add exactly. Those on another are carried over."""
-    pilot, chosen_from, sample = choose_pilot(parts, fresh, schema, choose)
+    pilot, chosen_from, strangers, sample = choose_pilot(parts, fresh, schema, choose)
     sources: list[Reduced | Fresh] = [*parts, *([fresh] if fresh else [])]
     moments = [
         one.moments if same_pilot(one.pilot, pilot) else _carried(one, pilot, schema)
@@ -119,12 +118,7 @@ def combined(
         rows = pilot.basis.locate(fresh.distinct.inputs, len(fresh.distinct))
         moments.append(pilot.basis.cross_products(rows, *pilot.working(rows, fresh.distinct)))
     weight, count = (sum(getattr(one, key) for one in sources) for key in ("weight", "rows"))
-    extent = sources[0].extent
-    for one in sources[1:]:
-        extent = extent.joined(one.extent)
-    strangers = (
-        sum(_strangers(pilot, one, schema) for one in sources) if chosen_from < weight else 0.0
-    )
+    extent = reduce(TargetRange.joined, (one.extent for one in sources))
     return Reduced(
         pilot, np.sum(moments, axis=0), weight, count, extent, chosen_from, strangers, sample
     )

@@ -39,12 +39,15 @@ class Additive(QuantityModel[AdditiveStatistics]):
 
     most_levels = 1_000_000
     title = "Additive regression"
-    batch_cells = 1 << 20
 
     @cached_property
     def posterior(self) -> AdditivePosterior:
+        schema, held = self.summary.schema, self.summary.statistics
+        fresh = _fresh(held.pending, schema) if held.pending else None
         with _one_blas_thread():
-            posterior = AdditivePosterior(self._combined(self.summary), self.inputs)
+            choose = partial(self._pilot, self.summary)
+            reduced = combining.combined(held.reduced, fresh, schema, choose)
+            posterior = AdditivePosterior(reduced, self.inputs)
             posterior.tables  # noqa: B018 (solved here, where BLAS is held to one thread)
         return posterior
 
@@ -76,11 +79,11 @@ class Additive(QuantityModel[AdditiveStatistics]):
         if pending is None or pending.is_whole:
             return new
         everything = replace(self, stored=super()._merged([*filter(None, [self.stored]), new]))
-        schema, past = everything.summary.schema, self.stored and self._combined(self.summary)
+        schema, past = everything.summary.schema, self.stored and self.posterior.reduced
         fresh = _fresh(pending, schema)
         with _one_blas_thread():
             choose = partial(self._pilot, everything.summary)
-            pilot, chosen_from, _ = combining.choose_pilot(
+            pilot, chosen_from, *_ = combining.choose_pilot(
                 [past] if past else [], fresh, schema, choose
             )
         moments = self._cross_products(pilot, source, schema, chosen)
@@ -187,11 +190,6 @@ class Additive(QuantityModel[AdditiveStatistics]):
 
     def _has_rows(self, summary: Summary[AdditiveStatistics]) -> bool:
         return not summary.statistics.reduced
-
-    def _combined(self, summary: Summary[AdditiveStatistics]) -> Reduced:
-        schema, held = summary.schema, summary.statistics
-        fresh = _fresh(held.pending, schema) if held.pending else None
-        return combining.combined(held.reduced, fresh, schema, partial(self._pilot, summary))
 
     def _pilot(self, summary: Summary[Any], sample: Examples, rows: float, positive: bool) -> Pilot:
         kinds, pairs = self.declared(summary.schema), self.settings.pairs(summary.schema.names)

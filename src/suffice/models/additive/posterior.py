@@ -100,8 +100,8 @@ class AdditivePosterior:
         return inputs, self.reduced.pilot.basis.locate(inputs, len(table))
 
     def mean(self, table: Table) -> Floats:
-        return self.in_pieces(
-            table, lambda rows, _: self.response(self.tables.at(self.located(rows)[1]))
+        return table.in_pieces(
+            lambda rows, _: self.response(self.tables.at(self.located(rows)[1])), 1, _PIECE_ROWS
         )
 
     def mean_and_sd(self, table: Table) -> Floats:
@@ -109,15 +109,9 @@ class AdditivePosterior:
 
     def each_piece(self, table: Table, answer: Callable[[Predictive, slice], Floats]) -> Floats:
         """Join the answers drawn from each run of rows' predictive distribution."""
-        return self.in_pieces(
-            table, lambda rows, at: answer(self.predictive(*self.located(rows)), at)
+        return table.in_pieces(
+            lambda rows, at: answer(self.predictive(*self.located(rows)), at), 1, _PIECE_ROWS
         )
-
-    def in_pieces(self, table: Table, answer: Callable[[Table, slice], Floats]) -> Floats:
-        pieces = table.pieces(1, _PIECE_ROWS)
-        if len(pieces) == 1:
-            return answer(table, slice(None))
-        return np.concatenate([answer(table.take(piece), piece) for piece in pieces])
 
     def predictive(self, inputs: Inputs, rows: Located, of_noise_alone: bool = False) -> Predictive:
         pilot, extent, index = self.reduced.pilot, self.reduced.extent, self.tables.at(rows)

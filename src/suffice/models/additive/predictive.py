@@ -13,6 +13,7 @@ from suffice.conjugate.student import checked_level
 from suffice.models.additive.noise import PROBITS, Noise
 
 _NODES = np.linspace(-5, 5, 401)
+_PLACES = np.arange(len(PROBITS)) * (1 - 1e-12)  # Just short, so that the last has a next.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Predictive:
 
     def quantile(self, probability: float) -> Floats:
         probit = NormalDist().inv_cdf(checked_level(probability))
-        at, share = divmod(np.interp(probit, PROBITS, np.arange(len(PROBITS)) * (1 - 1e-12)), 1)
+        at, share = divmod(np.interp(probit, PROBITS, _PLACES), 1)
         steps = (1 - share) * self._step(int(at)) + share * self._step(int(at) + 1)
         values = np.maximum(self.centres + self.widths * steps, self.floor)
         values[values < self.floor + 1e-9 * self.widths] = self.floor
@@ -84,7 +85,7 @@ class Predictive:
     def sample(self, count: int, random: np.random.Generator) -> Floats:
         """(rows, count)"""
         probits = random.standard_normal((len(self.centres), count))
-        place = np.interp(probits, PROBITS, np.arange(len(PROBITS)) * (1 - 1e-12))
+        place = np.interp(probits, PROBITS, _PLACES)
         low, high = (
             np.take_along_axis(self._shapes, place.astype(int) + k, axis=1) for k in (0, 1)
         )

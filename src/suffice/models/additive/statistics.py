@@ -61,13 +61,13 @@ class Pending:
     def without(self, gone: Pending, schema: Schema) -> Pending | None:
         """Rows are known by their values."""
         held, taken = (Examples.of(one.batch, schema) for one in (self, gone))
-        keys, groups = np.unique(np.append(held.hashes(), taken.hashes()), return_inverse=True)
+        ours, theirs = held.hashes(), taken.hashes()
+        keys, groups = np.unique(np.append(ours, theirs), return_inverse=True)
         own = groups[: len(held)]
         before = np.bincount(own, held.weights, len(keys))
         left = remainder(before, np.bincount(groups[len(held) :], taken.weights, len(keys)))
         # Copies go whole, and those of the very weight given go first.
-        ours, theirs = (one.hashes() + stable_hashes(one.weights) for one in (held, taken))
-        alike = np.isin(ours, theirs)
+        alike = np.isin(ours + stable_hashes(held.weights), theirs + stable_hashes(taken.weights))
         order, weights = np.lexsort((alike, own)), held.weights.copy()
         earlier = weights[order].cumsum() - weights[order] - (before.cumsum() - before)[own[order]]
         weights[order] = (left[own[order]] - earlier).clip(0, weights[order])

@@ -132,17 +132,11 @@ def effect_of(posterior: AdditivePosterior, part: Floats) -> Floats:
 
 def curve(posterior: AdditivePosterior, name: object, level: float) -> dict[str, Any]:
     """One column's contribution where all others contribute nothing, with a pointwise band."""
-    [at], basis, fit = (
-        term_named(posterior, name, 1).axes,
-        posterior.reduced.pilot.basis,
-        posterior.fit,
-    )
+    [at] = term_named(posterior, name, 1).axes
+    basis, fit = posterior.reduced.pilot.basis, posterior.fit
     axis, span = basis.axes[at], slice(*basis.offsets[at : at + 2])
     values, shown = grid_of(posterior, axis)
-    node, share = axis.located(values)
-    functions = axis.functions[node] + share[:, None] * (
-        axis.functions[node + 1] - axis.functions[node]
-    )
+    functions = axis.interpolated(axis.functions, values)
     own = (span.start <= fit.active) & (fit.active < span.stop)
     active = fit.active[own] - span.start
     variance = fit.noise * np.square(fit.root[:, own] @ functions[:, active].T).sum(axis=0)

@@ -188,10 +188,7 @@ class RegressionPosterior:
 
     def _in_pieces(self, table: Table, answer: Callable[[Table, slice], Floats]) -> Floats:
         """Rows spread over components and directions, so long tables go a piece at a time."""
-        pieces = table.pieces(sum(self.coefficients.spectrum.shape), _CELLS_AT_ONCE)
-        if len(pieces) == 1:
-            return answer(table, slice(None))
-        return np.concatenate([answer(table.take(piece), piece) for piece in pieces])
+        return table.in_pieces(answer, sum(self.coefficients.spectrum.shape), _CELLS_AT_ONCE)
 
     def _encoded(self, table: Table) -> Encoded:
         return self.design.encode(table, self.slopes, self._slope_variances)
