@@ -1,5 +1,6 @@
 """Ridge regression (Hoerl and Kennard, 1970) by one SVD, for all priors N(0, ratio·noise)."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -57,6 +58,11 @@ def require_forgettable(moments: Moments, flat: bool) -> None:
         return
     lengths = np.sqrt(moments.scatter[:-1])
     inputs = moments.root[:, :-1] / np.where(lengths > 0, lengths, 1)
+    if len(inputs) >= len(lengths):
+        with suppress(np.linalg.LinAlgError):  # Rules out a faint one, for far less than an SVD.
+            margin = 4 * len(lengths) * DOWNDATED_TOLERANCE**2
+            np.linalg.cholesky(inputs.T @ inputs - margin * np.eye(len(lengths)))
+            return
     # Rows have been forgotten already if there is a peak. What is fainter still is then rounding.
     ridge = Ridge.of(inputs, moments.root[:, -1:], 1e-7 if moments.peak.any() else RANK_TOLERANCE)
     faint = ridge.singular_values < DOWNDATED_TOLERANCE * ridge.singular_values.max(initial=0)
